@@ -55,7 +55,7 @@ json citypersons_row(const PersonBox& person) {
 
 /// A row that nobody hides stays as it was written.
 void hide(json& row, std::span<const NewPerson> added, const Box& frame) {
-  Patch mask = decode_segmentation(row.value("segmentation", json()), frame);
+  Patch mask = mask_of(row, frame);
   const int before = mask.area();
   for (const NewPerson& person : added) {
     person.visible.for_each_pixel([&](int x, int y) {

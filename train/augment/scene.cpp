@@ -40,7 +40,7 @@ void complete(json& row, const FrameSource& source, const Box& frame) {
   const bool has_box =
       bbox.is_array() && bbox.size() == 4 && std::all_of(bbox.begin(), bbox.end(), std::mem_fn(&json::is_number));
   if (has_box && row["area"].is_number()) return;
-  const Patch mask = decode_segmentation(row.value("segmentation", json()), frame);
+  const Patch mask = mask_of(row, frame);
   if (!has_box && mask.box.empty()) {
     throw Error(fmt::format(R"({}: an annotation of {} has neither a mask nor a "bbox" of four numbers; remove it)",
                             source.coco_file.string(), source.name));

@@ -125,14 +125,23 @@ Patch decode_segmentation(const json& segmentation, const Box& frame) {
     if (segmentation.is_object()) return decode_runs(segmentation, frame);
     std::vector<Box> strips;
     std::size_t outline_rows = 0;
-    // Some tools write a single polygon without the list around it.
-    for (const json& polygon : segmentation.at(0).is_number() ? json::array({segmentation}) : segmentation) {
+    const auto add = [&](const json& polygon) {
       add_polygon(polygon.get<std::vector<double>>(), frame, outline_rows, strips);
+    };
+    if (segmentation.at(0).is_number()) {
+      add(segmentation);  // Some tools write a single polygon without the list around it.
+    } else {
+      for (const json& polygon : segmentation) add(polygon);
     }
     return join(strips);
   } catch (const json::exception&) {
     throw Error(R"(its "segmentation" is neither lists of coordinates nor {"size": ..., "counts": ...})");
   }
+}
+
+Patch mask_of(const json& annotation, const Box& frame) {
+  const auto segmentation = annotation.find("segmentation");
+  return segmentation == annotation.end() ? Patch() : decode_segmentation(*segmentation, frame);
 }
 
 json encode_segmentation(const Patch& patch, const Box& frame) {

@@ -10,6 +10,9 @@ namespace pmc {
 /// Throws Error, saying what is wrong but not where.
 Patch decode_segmentation(const nlohmann::json& segmentation, const Box& frame);
 
+/// The same, of an annotation's "segmentation". Empty if it has none.
+Patch mask_of(const nlohmann::json& annotation, const Box& frame);
+
 /// Run lengths as text, the form that pycocotools writes.
 nlohmann::json encode_segmentation(const Patch& patch, const Box& frame);
 

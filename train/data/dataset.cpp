@@ -39,6 +39,15 @@ Catalog find_layout(const fs::path& path, const DatasetOptions& options) {
                   path.string(), found));
 }
 
+/// Run by run, since a label takes a division.
+LabelMap labels_of(const InstanceMap& instances) {
+  LabelMap labels(instances.width, instances.height);
+  for_each_run(instances, [&](const Box& run, std::uint16_t id) {
+    if (id != label::kUnlabeled) fill(labels, run, label_of(id));
+  });
+  return labels;
+}
+
 /// Reads one frame's files, going on after a fault so that each faulty file is named.
 class FrameReader {
  public:
@@ -52,7 +61,7 @@ class FrameReader {
     attempt(source_.instances, &FrameReader::read_instances);
     attempt(source_.coco_file, &FrameReader::read_coco);
     if (frame_.labels.empty()) {
-      frame_.labels = convert_pixels<std::uint8_t>(frame_.instances, [](std::uint16_t id) { return label_of(id); });
+      frame_.labels = labels_of(frame_.instances);
     } else if (frame_.instances.empty()) {
       frame_.instances = convert_pixels<std::uint16_t>(frame_.labels, std::identity{});
     }
