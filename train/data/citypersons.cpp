@@ -3,10 +3,9 @@
 #include <fmt/core.h>
 
 #include <cmath>
-
 #include <set>
-#include "pmc/engine/file.hpp"
 
+#include "pmc/engine/file.hpp"
 #include "pmc/engine/random.hpp"
 #include "pmc/kernels/error.hpp"
 #include "pmc/train/data/listing.hpp"

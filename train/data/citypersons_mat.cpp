@@ -10,17 +10,45 @@
 #include <matio.h>
 
 #include <cmath>
+#include <cstring>
 #include <memory>
+
+#include "pmc/train/image/inflater.hpp"
 
 namespace pmc {
 namespace {
 
 constexpr std::size_t kColumns = 10;
-/// The training split's file has 0.4 MB.
+/// Once inflated. The training split's file has 0.4 MB before that.
 constexpr std::size_t kMaxBytes = std::size_t{64} << 20;
 
-/// matio reports a fault only to its log, and may still return the part that it has read.
-thread_local bool matio_complained = false;
+/// The size of the file's first variable once it is inflated, counted no further than past the limit. Nothing if it is
+/// cut off or fails its checksum. matio would return the part that it could read, and say so only to a log function
+/// that belongs to the whole process.
+std::optional<std::size_t> variable_bytes(std::string_view file) {
+  // The header ends with the version and the byte order. The variable follows, after its type and its stored size.
+  constexpr std::size_t kHeaderBytes = 128;
+  constexpr std::string_view kVersion5("\0\1IM", 4);
+  struct {
+    std::uint32_t type, size;
+  } tag{};
+  if (file.size() < kHeaderBytes + sizeof tag || !file.substr(0, kHeaderBytes).ends_with(kVersion5))
+    return std::nullopt;
+  std::memcpy(&tag, &file[kHeaderBytes], sizeof tag);
+  file.remove_prefix(kHeaderBytes + sizeof tag);
+  if (tag.size > file.size()) return std::nullopt;
+  if (tag.type != MAT_T_COMPRESSED) return tag.size;
+
+  const std::span stream(reinterpret_cast<const std::uint8_t*>(file.data()), tag.size);
+  Inflater inflater({&stream, 1});
+  std::vector<std::uint8_t> piece(std::size_t{1} << 16);
+  for (std::size_t total = 0;;) {
+    const std::size_t count = inflater.read(piece);
+    total += count;
+    if (inflater.has_ended() || total > kMaxBytes) return total;
+    if (count < piece.size()) return std::nullopt;
+  }
+}
 
 template <class Stored>
 std::vector<double> widen(const matvar_t& array) {
@@ -84,17 +112,19 @@ std::optional<FrameBoxes> frame_of(matvar_t* cell) {
 }  // namespace
 
 std::vector<FrameBoxes> read_citypersons_mat(const std::filesystem::path& file) {
-  if (MappedFile(file).bytes().size() > kMaxBytes) {
+  const Error damaged(
+      fmt::format("{} is damaged, or is not CityPersons' cell array of im_name and bbs as MATLAB's save -v7 writes it; "
+                  "download it again",
+                  file.string()));
+  const std::optional<std::size_t> bytes = variable_bytes(MappedFile(file).text());
+  if (!bytes) throw Error(damaged);
+  if (*bytes > kMaxBytes) {
     throw Error(
         fmt::format("{} is over the limit of {} MiB for a .mat file; split it", file.string(), kMaxBytes >> 20));
   }
-  const Error damaged(fmt::format(
-      "{} is damaged, or is not CityPersons' cell array of im_name and bbs; download it again", file.string()));
-  Mat_LogInitFunc("pmc", [](int, char*) { matio_complained = true; });
-  matio_complained = false;
   const std::unique_ptr<mat_t, int (*)(mat_t*)> mat(Mat_Open(file.c_str(), MAT_ACC_RDONLY), Mat_Close);
   const std::unique_ptr<matvar_t, void (*)(matvar_t*)> cells(mat ? Mat_VarReadNext(mat.get()) : nullptr, Mat_VarFree);
-  if (!cells || matio_complained || cells->class_type != MAT_C_CELL || cells->rank != 2) throw Error(damaged);
+  if (!cells || cells->class_type != MAT_C_CELL || cells->rank != 2) throw Error(damaged);
   std::vector<FrameBoxes> frames;
   for (std::size_t index = 0; index < cells->dims[0] * cells->dims[1]; ++index) {
     std::optional<FrameBoxes> frame = frame_of(Mat_VarGetCell(cells.get(), static_cast<int>(index)));

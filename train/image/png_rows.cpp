@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/train/image/inflater.hpp"
 
 namespace pmc {
 namespace {
@@ -142,39 +143,6 @@ std::optional<std::vector<std::span<const Byte>>> find_data(std::span<const Byte
   }
   return std::nullopt;
 }
-
-class Inflater {
- public:
-  explicit Inflater(std::span<const std::span<const Byte>> parts) : parts_(parts) {
-    isal_inflate_init(state_.get());
-    state_->crc_flag = ISAL_ZLIB;
-  }
-
-  /// Returns how many bytes it gave: too few if the stream is damaged, or has ended.
-  std::size_t read(std::span<Byte> bytes) {
-    state_->next_out = bytes.data();
-    state_->avail_out = bytes.size();
-    while (state_->avail_out > 0 && !has_ended()) {
-      if (state_->avail_in == 0 && !parts_.empty()) {
-        state_->next_in = const_cast<Byte*>(parts_.front().data());  // It is only read.
-        state_->avail_in = parts_.front().size();
-        parts_ = parts_.subspan(1);
-      }
-      failed_ = isal_inflate(state_.get()) != ISAL_DECOMP_OK;
-      if (failed_) return 0;
-      if (state_->avail_in == 0 && parts_.empty()) break;
-    }
-    return bytes.size() - state_->avail_out;
-  }
-
-  /// With the right checksum.
-  bool has_ended() const { return !failed_ && state_->block_state == ISAL_BLOCK_FINISH; }
-
- private:
-  std::span<const std::span<const Byte>> parts_;
-  std::unique_ptr<inflate_state> state_ = std::make_unique<inflate_state>();
-  bool failed_ = false;
-};
 
 void write_chunk(AtomicFile& file, std::string_view type, std::span<const Byte> data) {
   const std::uint32_t of_type = crc32_gzip_refl(0, reinterpret_cast<const Byte*>(type.data()), type.size());

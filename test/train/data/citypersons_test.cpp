@@ -33,10 +33,22 @@ TEST_CASE("a .mat file is read in each type that it stores") {
 TEST_CASE("a .mat file that is cut off is refused") {
   const Scratch folder;
   const std::string whole = contents(fixture("anno_train.mat"));
-  // The last bytes hold only the compressed stream's end and checksum.
-  for (std::size_t size = 0; size + 16 < whole.size(); size += 5) {
+  for (std::size_t size = 0; size < whole.size(); size += 5) {
     CAPTURE(size);
     write_file(folder / "a.mat", whole.substr(0, size));
+    CHECK_THROWS_WITH(read_citypersons_mat(folder / "a.mat"), says("a.mat is damaged"));
+  }
+}
+
+TEST_CASE("a .mat file with a changed byte is refused") {
+  const Scratch folder;
+  const std::string whole = contents(fixture("anno_train.mat"));
+  constexpr std::size_t kVersionAt = 124;  // The header's text before it is free.
+  for (std::size_t at = kVersionAt; at < whole.size(); ++at) {
+    CAPTURE(at);
+    std::string bytes = whole;
+    bytes[at] = static_cast<char>(~bytes[at]);
+    write_file(folder / "a.mat", bytes);
     CHECK_THROWS_WITH(read_citypersons_mat(folder / "a.mat"), says("a.mat is damaged"));
   }
 }
