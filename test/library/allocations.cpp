@@ -8,10 +8,11 @@
 
 namespace {
 
-std::atomic<std::int64_t> allocations = 0;
+std::atomic<std::int64_t> allocations = 0, allocated_bytes = 0;
 
 void* counted(std::size_t bytes, std::size_t alignment) noexcept {
   ++allocations;
+  allocated_bytes += static_cast<std::int64_t>(bytes);
   void* address = nullptr;
   return posix_memalign(&address, std::max(alignment, alignof(std::max_align_t)), bytes) == 0 ? address : nullptr;
 }
@@ -35,4 +36,10 @@ std::int64_t pmc::test::allocations_in(const std::function<void()>& work) {
   const std::int64_t before = allocations;
   work();
   return allocations - before;
+}
+
+std::int64_t pmc::test::bytes_allocated_in(const std::function<void()>& work) {
+  const std::int64_t before = allocated_bytes;
+  work();
+  return allocated_bytes - before;
 }

@@ -2,6 +2,7 @@
 
 #include <pmc/pmc.hpp>
 
+#include "pmc/test/library/allocations.hpp"
 #include "pmc/test/library/painting.hpp"
 #include "pmc/test/support/catch.hpp"
 #include "pmc/test/support/scratch.hpp"
@@ -40,6 +41,17 @@ TEST_CASE_METHOD(Street, "a frame gains people by its index, with or without map
     person.visible.for_each_pixel([&](int x, int y) { frame.image.at(x, y) = source.image.at(x, y); });
   }
   CHECK((frame.image == source.image));
+}
+
+TEST_CASE_METHOD(Street, "a warm augmenter allocates nothing of a frame's size") {
+  // The street, with its last column drawn out to the right.
+  const Box wide{0, 0, 16'384, source.image.height};
+  source = {cut(source.image, wide), cut(source.labels, wide), cut(source.instances, wide)};
+  Frame first = source, second = source;
+  augmenter.augment(first, 0);
+  std::vector<NewPerson> people;
+  CHECK(bytes_allocated_in([&] { people = augmenter.augment(second, 1); }) < std::ssize(source.labels.pixels) / 2);
+  CHECK_FALSE(people.empty());
 }
 
 TEST_CASE_METHOD(Street, "a frame with no room or with a fault stays as it was") {

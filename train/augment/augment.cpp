@@ -125,7 +125,7 @@ class Pipeline {
       draft.scene = scenes_.read(index, Dataset::Parts::all);
     }
     const TimedScope placing(report_.seconds.place);
-    draft.people = place_people(draft.scene, habits_, options_.placement, options_.seed, attempt);
+    draft.people = Placer(habits_, options_.placement, options_.seed).place(draft.scene, attempt);
     return draft;
   }
 

@@ -86,7 +86,8 @@ std::vector<LoadedModel> load_stages(Device& device, std::span<const Model> mode
 }
 
 Augmenter::Augmenter(Device& device, std::span<const LoadedModel> stages, PlacementModel placement, std::uint64_t seed)
-    : placement_(std::move(placement)), seed_(seed) {
+    : placement_(std::move(placement)),
+      placer_(std::make_unique<Placer>(*placement_.habits_, placement_.options_, seed)) {
   if (stages.empty() || !std::ranges::is_sorted(stages, {}, &LoadedModel::size)) {
     throw Error("an augmenter needs one model or more, the smallest first");
   }
@@ -100,15 +101,14 @@ Augmenter::~Augmenter() = default;
 std::vector<NewPerson> Augmenter::augment(Frame& frame, std::uint64_t index) {
   check_sizes(frame);
   const bool labelled = shows_scenery(frame.labels);
-  const Habits& habits = *placement_.habits_;
-  if (!labelled && habits.grounds.empty()) {
+  if (!labelled && placement_.habits_->grounds.empty()) {
     throw Error("a frame without label maps needs a PlacementModel from a data set that has images");
   }
   frame.regions = find_regions(frame.instances);
 
   Loan loan(frame, labelled, index);
   Draft& draft = loan.draft();
-  draft.people = place_people(draft.scene, habits, placement_.options_, seed_, index);
+  draft.people = placer_->place(draft.scene, index);
   composer_->paint({&draft, 1});
   draft.scene.frame.regions = find_regions(draft.scene.frame.instances);
   return std::move(draft.people);

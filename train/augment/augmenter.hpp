@@ -11,6 +11,7 @@
 namespace pmc {
 
 class Composer;
+class Placer;
 struct Habits;
 
 /// Where people stand, how tall they are there, and their silhouettes, as a data set's training split shows them.
@@ -48,11 +49,14 @@ class Augmenter {
   ///
   /// The maps are in Cityscapes' numbering, or both empty. Where they show no scenery, ground is told by its looks.
   /// A frame that breaks these rules throws Error, and stays as it was.
+  ///
+  /// Memory of a frame's size is kept from call to call, but for the maps that a frame without any is given. What is
+  /// still allocated goes by the frame's objects and by the people's crops and masks.
   std::vector<NewPerson> augment(Frame& frame, std::uint64_t index);
 
  private:
   PlacementModel placement_;
-  std::uint64_t seed_;
+  std::unique_ptr<Placer> placer_;
   std::unique_ptr<Composer> composer_;
 };
 

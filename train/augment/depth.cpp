@@ -1,7 +1,5 @@
 #include "pmc/train/augment/depth.hpp"
 
-#include <numeric>
-
 namespace pmc {
 namespace {
 
@@ -17,40 +15,12 @@ bool is_barrier(std::uint8_t of) {
   return (of >= label::kBuilding && of <= label::kGuardRail) || of == label::kVegetation;
 }
 
-struct Run {
-  Box box;
-  std::uint16_t id;
-};
-
-/// For each run, the first run of its instance, or else of the runs of its class that it is connected to.
-std::vector<std::size_t> group_runs(const std::vector<Run>& runs) {
-  std::vector<std::size_t> parents(runs.size());
-  std::iota(parents.begin(), parents.end(), 0);
-  const auto root = [&](std::size_t at) {
-    while (parents[at] != at) at = parents[at] = parents[parents[at]];
-    return at;
-  };
-  const auto join = [&](std::size_t a, std::size_t b) {
-    const std::size_t first = root(a), second = root(b);
-    parents[std::max(first, second)] = std::min(first, second);
-  };
-  std::map<std::uint16_t, std::size_t> instances;
-  std::size_t above = 0;  // The first run that could touch the current one from above.
-  for (std::size_t at = 0; at < runs.size(); ++at) {
-    const auto& [box, id] = runs[at];
-    if (is_instance(id)) join(at, instances.try_emplace(id, at).first->second);
-    while (std::pair(runs[above].box.y, runs[above].box.right()) < std::pair(box.y - 1, box.x)) ++above;
-    for (std::size_t other = above; runs[other].box.y < box.y && runs[other].box.x <= box.right(); ++other) {
-      if (runs[other].id == id) join(at, other);
-    }
-  }
-  for (std::size_t at = 0; at < runs.size(); ++at) parents[at] = root(at);
-  return parents;
-}
-
 }  // namespace
 
-Depth::Depth(const Scene& scene) : scene_(scene), map_(scene.frame.labels.width, scene.frame.labels.height, kNothing) {
+void Depth::look_at(const Scene& scene) {
+  scene_ = &scene;
+  find_runs();
+  join_runs();
   find_things();
   std::map<std::uint16_t, int> known_feet;
   if (scene.box_source == BoxSource::citypersons) {
@@ -69,23 +39,64 @@ Depth::Depth(const Scene& scene) : scene_(scene), map_(scene.frame.labels.width,
   hang_signs();
 }
 
-void Depth::find_things() {
-  std::vector<Run> runs;
-  // Some instance maps leave everything but the instances at 0.
-  InstanceMap ids = scene_.frame.instances;
-  std::ranges::transform(ids.pixels, scene_.frame.labels.pixels, ids.pixels.begin(),
-                         [](std::uint16_t id, std::uint16_t of) { return is_instance(id) ? id : of; });
-  for_each_run(ids, [&](const Box& box, std::uint16_t id) {
-    if (is_thing(id)) runs.push_back({box, id});
+void Depth::find_runs() {
+  runs_.clear();
+  const auto add = [&](const Box& box, std::uint16_t id) {
+    if (!is_thing(id)) return;
+    Run* const last = runs_.empty() ? nullptr : &runs_.back();
+    if (last != nullptr && last->id == id && last->box.y == box.y && last->box.right() == box.x) {
+      last->box.width += box.width;
+    } else {
+      runs_.push_back({box, id, runs_.size()});
+    }
+  };
+  for_each_run(scene_->frame.instances, [&](const Box& box, std::uint16_t id) {
+    if (is_instance(id)) return add(box, id);
+    // Some instance maps leave everything but the instances at 0.
+    const std::span<const std::uint8_t> labels = scene_->frame.labels.row(box.y).first(box.right());
+    for (int x = box.x, length = 0; x < box.right(); x += length) {
+      length = run_length(labels.subspan(x));
+      add({x, box.y, length, 1}, labels[x]);
+    }
   });
-  const std::vector<std::size_t> firsts = group_runs(runs);
-  for (std::size_t at = 0; at < runs.size(); ++at) {
-    if (firsts[at] == at) things_.push_back({runs[at].id});
-    const Box& first = runs[firsts[at]].box;
-    const int index = firsts[at] == at ? static_cast<int>(things_.size()) - 1 : map_.at(first.x, first.y);
-    fill(map_, runs[at].box, index);
-    things_[index].box = hull(things_[index].box, runs[at].box);
-    things_[index].spare += runs[at].box.width;
+}
+
+/// Joins the runs of each instance, and the connected runs of each class that has none.
+void Depth::join_runs() {
+  const auto root = [&](std::size_t at) {
+    while (runs_[at].parent != at) at = runs_[at].parent = runs_[runs_[at].parent].parent;
+    return at;
+  };
+  const auto join = [&](std::size_t a, std::size_t b) {
+    const std::size_t first = root(a), second = root(b);
+    runs_[std::max(first, second)].parent = std::min(first, second);
+  };
+  std::map<std::uint16_t, std::size_t> instances;
+  std::size_t above = 0;  // The first run that could touch the current one from above.
+  for (std::size_t at = 0; at < runs_.size(); ++at) {
+    const Box& box = runs_[at].box;
+    const std::uint16_t id = runs_[at].id;
+    if (is_instance(id)) join(at, instances.try_emplace(id, at).first->second);
+    while (std::pair(runs_[above].box.y, runs_[above].box.right()) < std::pair(box.y - 1, box.x)) ++above;
+    for (std::size_t other = above; runs_[other].box.y < box.y && runs_[other].box.x <= box.right(); ++other) {
+      if (runs_[other].id == id) join(at, other);
+    }
+  }
+}
+
+void Depth::find_things() {
+  things_.clear();
+  const LabelMap& labels = scene_->frame.labels;
+  map_.width = labels.width;
+  map_.height = labels.height;
+  map_.pixels.assign(labels.pixels.size(), kNothing);
+  for (const Run& run : runs_) {
+    const Run& parent = runs_[run.parent];
+    if (&parent == &run) things_.push_back({run.id});
+    const int index = &parent == &run ? static_cast<int>(things_.size()) - 1 : map_.at(parent.box.x, parent.box.y);
+    fill(map_, run.box, index);
+    things_[index].box = hull(things_[index].box, run.box);
+    things_[index].spare += run.box.width;
   }
   for (Thing& thing : things_) {
     const std::uint8_t of = label_of(thing.id);
@@ -140,7 +151,7 @@ std::optional<Patch> Depth::visible_part(const Patch& body) const {
     if (side == Side::unknown || (side == Side::behind && pixels > things_[thing].spare)) return std::nullopt;
     hides[thing] = side == Side::in_front;
   }
-  const LabelMap& labels = scene_.frame.labels;
+  const LabelMap& labels = scene_->frame.labels;
   Patch visible = body;
   for (int x = body.box.x; x < body.box.right(); ++x) {
     // A barrier that reaches down to the feet's row is in front, as far up as it goes.

@@ -14,7 +14,8 @@ class Depth {
   /// Of each real person, and of each other object, this share of the pixels stays in view.
   static constexpr double kPersonKeeps = 0.5, kObjectKeeps = 0.1;
 
-  explicit Depth(const Scene& scene);
+  /// Comes first. Forgets the scene before but keeps its memory, which is as large as a frame.
+  void look_at(const Scene& scene);
 
   /// The part of `body` that would be seen. Nothing if it would stand in something, if what it overlaps could be on
   /// either side of it, or if it would hide too much of an object or any of another new person.
@@ -34,16 +35,26 @@ class Depth {
     /// How many more of its pixels may be hidden.
     int spare = 0;
   };
+  /// Pixels of one id along a row.
+  struct Run {
+    Box box;
+    std::uint16_t id;
+    /// An earlier run of the same thing, or itself if it is the first.
+    std::size_t parent;
+  };
   enum class Side { behind, in_front, unknown };
   static constexpr int kNothing = -1;
 
+  void find_runs();
+  void join_runs();
   void find_things();
   void hang_signs();
   Side side_of(int thing, const Box& body) const;
   /// The pixels of `patch` on each thing.
   std::map<int, int> overlaps(const Patch& patch) const;
 
-  const Scene& scene_;
+  const Scene* scene_ = nullptr;
+  std::vector<Run> runs_;
   std::vector<Thing> things_;
   /// Indices into things_.
   Raster<int> map_;

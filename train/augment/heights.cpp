@@ -37,25 +37,6 @@ void add_slopes(std::span<const Figure> people, std::vector<double>& slopes) {
   }
 }
 
-struct Estimate {
-  double height, variance;
-};
-
-/// Weighted by precision, and then less the more each disagrees with the rest.
-double robust_mean(std::span<const Estimate> estimates) {
-  double mean = 0;
-  for (int round = 0; round < 5; ++round) {
-    double sum = 0, weights = 0;
-    for (const auto [height, variance] : estimates) {
-      const double weight = 1 / (variance + (round == 0 ? 0 : squared(height - mean) / 2));
-      sum += weight * height;
-      weights += weight;
-    }
-    mean = sum / weights;
-  }
-  return mean;
-}
-
 }  // namespace
 
 std::vector<Figure> find_figures(const Scene& scene) {
@@ -133,17 +114,27 @@ void HeightModel::fit_scatter(std::span<const std::vector<Figure>> frames) {
   std::erase_if(scatter_, [&](double ratio) { return ratio < low || ratio > high; });
 }
 
+// Each estimate is weighted by its precision, and then less the more it disagrees with the rest.
 double HeightModel::predict(std::span<const Figure> witnesses, double x, double foot) const {
-  std::vector<Estimate> estimates{{line(foot), squared(line_deviation_)}};
-  for (const Figure& witness : witnesses) {
-    if (witness.is_car && person_per_car_ == 0) continue;
-    const double height = witness.height * (witness.is_car ? person_per_car_ : 1);
-    estimates.push_back(
-        {height + slope_ * (foot - witness.foot), squared(height * (witness.is_car ? kCarNoise : kPersonNoise)) +
-                                                      squared(kRowNoise * (foot - witness.foot)) +
-                                                      squared(kColumnNoise * (x - witness.x)) + squared(kLeastNoise)});
+  double mean = 0;
+  for (int round = 0; round < 5; ++round) {
+    double sum = 0, weights = 0;
+    const auto add = [&](double height, double variance) {
+      const double weight = 1 / (variance + (round == 0 ? 0 : squared(height - mean) / 2));
+      sum += weight * height;
+      weights += weight;
+    };
+    add(line(foot), squared(line_deviation_));
+    for (const Figure& witness : witnesses) {
+      if (witness.is_car && person_per_car_ == 0) continue;
+      const double height = witness.height * (witness.is_car ? person_per_car_ : 1), rows = foot - witness.foot;
+      add(height + slope_ * rows, squared(height * (witness.is_car ? kCarNoise : kPersonNoise)) +
+                                      squared(kRowNoise * rows) + squared(kColumnNoise * (x - witness.x)) +
+                                      squared(kLeastNoise));
+    }
+    mean = sum / weights;
   }
-  return robust_mean(estimates);
+  return mean;
 }
 
 double HeightModel::predict_left_out(std::vector<Figure> figures, std::size_t index) const {

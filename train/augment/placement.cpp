@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "pmc/kernels/error.hpp"
-#include "pmc/train/augment/depth.hpp"
 #include "pmc/train/data/maps.hpp"
 
 namespace pmc {
@@ -16,18 +15,19 @@ constexpr int kPointsTried = 20'000, kBodiesTried = 500;
 /// Looks can deceive, so a spot that takes long to find is more likely a mistake than the frame's only ground.
 constexpr int kPointsTriedByLook = 1000;
 
-class Placer {
+/// The search in one scene.
+class Search {
  public:
-  Placer(const Scene& scene, const Habits& habits, const PlacementOptions& options, Random& random)
+  Search(const Scene& scene, const Habits& habits, const PlacementOptions& options, Depth& depth, Random& random)
       : scene_(scene),
         frame_(scene.frame),
         habits_(habits),
         options_(options),
         random_(random),
-        depth_(scene),
+        depth_(depth),
         figures_(find_figures(scene)) {
-    if (!scene.labelled) grounds_ = looks_under(scene, figures_);
-    if (grounds_.empty()) grounds_ = habits.grounds;
+    depth_.look_at(scene);
+    if (!scene.labelled) own_grounds_ = looks_under(scene, figures_);
     for (const Region& region : frame_.regions) ids_.reserve(region.id);
     for (const std::uint16_t id : frame_.annotation_ids) ids_.reserve(id);
     for (const PersonBox& person : scene.people) {
@@ -38,7 +38,7 @@ class Placer {
     }
   }
 
-  std::optional<NewPerson> place() {
+  std::optional<NewPerson> next() {
     const int most_points = scene_.labelled ? kPointsTried : kPointsTriedByLook;
     for (int points = 0, bodies = 0; points < most_points && bodies < kBodiesTried; ++points) {
       const std::optional<Spot> spot = draw_spot();
@@ -76,7 +76,8 @@ class Placer {
     if (!options_.height.holds(std::round(height))) return std::nullopt;
     const Spot spot{x, foot, static_cast<int>(std::lround(height))};
     if (!supports(x, foot, spot.height)) return std::nullopt;
-    if (!scene_.labelled && !looks_like_ground(scene_, x, foot, spot.height, grounds_)) return std::nullopt;
+    const std::vector<Look>& grounds = own_grounds_.empty() ? habits_.grounds : own_grounds_;
+    if (!scene_.labelled && !looks_like_ground(scene_, x, foot, spot.height, grounds)) return std::nullopt;
     return spot;
   }
 
@@ -130,10 +131,10 @@ class Placer {
   const Habits& habits_;
   const PlacementOptions& options_;
   Random& random_;
-  Depth depth_;
+  Depth& depth_;
   std::vector<Figure> figures_;
-  /// The ground under the frame's own people, or else under the data set's.
-  std::vector<Look> grounds_;
+  /// The ground under the frame's own people, which tells more than that under the data set's.
+  std::vector<Look> own_grounds_;
   std::vector<Box> ignored_;
   InstanceIds ids_;
 };
@@ -151,25 +152,19 @@ void validate(const PlacementOptions& options) {
   check("--visibility", options.visibility, 0, 1);
 }
 
-std::vector<NewPerson> place_people(const Scene& scene, const Habits& habits, const PlacementOptions& options,
-                                    Random& random) {
-  const auto [least, most] = options.people;
+std::vector<NewPerson> Placer::place(const Scene& scene, std::uint64_t attempt) {
+  Random random(seed_, "place", {attempt});
+  const auto [least, most] = options_.people;
   const int wanted = least + static_cast<int>(random.below(most - least + 1));
-  Placer placer(scene, habits, options, random);
+  Search search(scene, habits_, options_, depth_, random);
   std::vector<NewPerson> people;
   while (std::ssize(people) < wanted) {
-    std::optional<NewPerson> person = placer.place();
+    std::optional<NewPerson> person = search.next();
     if (!person) break;
     people.push_back(std::move(*person));
   }
   if (std::ssize(people) < least) people.clear();
   return people;
-}
-
-std::vector<NewPerson> place_people(const Scene& scene, const Habits& habits, const PlacementOptions& options,
-                                    std::uint64_t seed, std::uint64_t attempt) {
-  Random random(seed, "place", {attempt});
-  return place_people(scene, habits, options, random);
 }
 
 }  // namespace pmc

@@ -61,12 +61,13 @@ void ShapeBank::add(std::uint64_t key, Mask shape) {
 }
 
 std::optional<Mask> ShapeBank::draw(int height, Random& random) const {
-  std::vector<const Mask*> large_enough;
-  for (const auto& [key, shape] : shapes_) {
-    if (shape.height * kMostEnlargement >= height) large_enough.push_back(&shape);
-  }
-  if (large_enough.empty()) return std::nullopt;
-  Mask shape = scale_mask(*large_enough[random.below(large_enough.size())], height);
+  const auto is_large_enough = [&](const auto& entry) { return entry.second.height * kMostEnlargement >= height; };
+  const std::size_t count = std::ranges::count_if(shapes_, is_large_enough);
+  if (count == 0) return std::nullopt;
+  auto drawn = std::ranges::find_if(shapes_, is_large_enough);
+  for (std::size_t skip = random.below(count); skip > 0; --skip)
+    drawn = std::find_if(++drawn, shapes_.end(), is_large_enough);
+  Mask shape = scale_mask(drawn->second, height);
   if (random.chance(0.5)) {
     for (int y = 0; y < shape.height; ++y) std::ranges::reverse(shape.row(y));
   }

@@ -33,7 +33,9 @@ struct Stage {
 
   /// How many pixels are seen of a 20x60 block whose feet are at (100, 140), or -1 if it cannot stand there.
   int seen() const {
-    const std::optional<Patch> part = Depth(scene).visible_part(block());
+    Depth depth;
+    depth.look_at(scene);
+    const std::optional<Patch> part = depth.visible_part(block());
     return part ? part->area() : -1;
   }
   static Patch block(int foot = 140) { return {{100, foot - 60, 20, 60}, Mask(20, 60, 1)}; }
@@ -64,10 +66,9 @@ Habits block_habits() {
 
 std::vector<NewPerson> many_people(const Scene& scene, const Habits& habits, const PlacementOptions& options) {
   std::vector<NewPerson> all;
-  for (std::uint64_t seed = 0; seed < 30; ++seed) {
-    Random random(seed, "test");
-    std::ranges::move(place_people(scene, habits, options, random), std::back_inserter(all));
-  }
+  Placer placer(habits, options, 0);
+  for (int attempt = 0; attempt < 30; ++attempt)
+    std::ranges::move(placer.place(scene, attempt), std::back_inserter(all));
   return all;
 }
 
@@ -154,7 +155,8 @@ TEST_CASE("nobody stands where the order is in doubt, or hides too much") {
 
 TEST_CASE("a later new person may stand behind an earlier one, but not in front") {
   const Stage stage;
-  Depth depth(stage.scene);
+  Depth depth;
+  depth.look_at(stage.scene);
   depth.add({{115, 80, 20, 60}, Mask(20, 60, 1)}, 140);
   CHECK(depth.visible_part(Stage::block(130)).value_or(Patch{}).area() == 20 * 60 - 5 * 50);
   CHECK_FALSE(depth.visible_part(Stage::block(150)));
