@@ -11,6 +11,8 @@
 
 namespace pmc {
 
+int thread_count(int threads) { return threads > 0 ? threads : default_threads(); }
+
 void parallel_for(std::size_t count, int threads, const std::function<void(std::size_t)>& job) {
   std::atomic<std::size_t> next = 0;
   std::mutex mutex;
@@ -31,7 +33,7 @@ void parallel_for(std::size_t count, int threads, const std::function<void(std::
     }
   };
   std::vector<std::jthread> helpers;
-  const std::size_t wanted = std::min<std::size_t>(count, threads > 0 ? threads : default_threads());
+  const std::size_t wanted = std::min<std::size_t>(count, thread_count(threads));
   while (helpers.size() + 1 < wanted) helpers.emplace_back(work);
   work();
   helpers.clear();

@@ -9,7 +9,6 @@
 #include <type_traits>
 #include <utility>
 
-#include "pmc/engine/threads.hpp"
 #include "pmc/train/parallel.hpp"
 
 namespace pmc {
@@ -22,7 +21,7 @@ void produce_in_order(std::size_t count, int threads, Produce produce, Consume c
     std::optional<std::invoke_result_t<Produce, std::size_t>> result;
     std::exception_ptr failure;
   };
-  const std::size_t window = 4 * static_cast<std::size_t>(threads > 0 ? threads : default_threads());
+  const std::size_t window = 4 * static_cast<std::size_t>(thread_count(threads));
   std::mutex mutex;
   std::condition_variable advanced;
   std::map<std::size_t, Outcome> waiting;

@@ -19,6 +19,9 @@ struct Moment {
   std::int64_t phase_end = 0, stage_end = 0;  ///< The first steps that are past them.
   Pace current;
   Pace earlier;  ///< The previous stage's, in a joint phase.
+
+  /// How many steps the stage has in all.
+  std::int64_t stage_steps() const { return stage_step + stage_end - step; }
 };
 
 /// Each stage trains at a constant rate for half of its steps, and then at one that falls linearly to zero. From stage

@@ -55,8 +55,8 @@ void complete_best(const fs::path& run, const ModelInfo& info) {
 bool is_scored(const Moment& moment, const ScoringOptions& options) {
   // A score follows a checkpoint, and the first step has none before it.
   if (options.inception.empty() || moment.step == 0) return false;
-  const std::int64_t stage_steps = moment.stage_end - moment.step + moment.stage_step;
-  const std::int64_t every = options.every > 0 ? options.every : (stage_steps + kScoresPerStage - 1) / kScoresPerStage;
+  const std::int64_t every =
+      options.every > 0 ? options.every : (moment.stage_steps() + kScoresPerStage - 1) / kScoresPerStage;
   return (moment.stage_step + 1) % every == 0 || moment.step + 1 == moment.stage_end;
 }
 

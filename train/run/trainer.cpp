@@ -15,7 +15,7 @@ namespace pmc {
 namespace {
 
 constexpr std::int64_t kStepsPerRow = 100;
-constexpr double kSecondsPerReport = 0.25, kSecondsPerForecast = 0.5;
+constexpr double kSecondsPerReport = 0.25;
 /// The first model that is saved in each of these parts of a stage is kept.
 constexpr int kKeptModelsPerStage = 4;
 
@@ -27,16 +27,7 @@ TrainOptions suited_to(const Dataset& dataset, const Ranks& ranks, TrainOptions 
 }
 
 std::pair<int, std::int64_t> part_of_run(const Moment& moment) {
-  const std::int64_t stage_steps = moment.stage_end - moment.step + moment.stage_step;
-  return {moment.phase.stage, moment.stage_step * kKeptModelsPerStage / stage_steps};
-}
-
-/// In proportion to a step's time. A GPU's launch takes as long as much arithmetic.
-double work_of_step(const Device& device, StepOptions options) {
-  constexpr double kFlopsPerLaunch = 1e9;
-  options.compile.ranks = nullptr;
-  const Plan plan = compile(StepGraph(options).graph, *make_reference_device());
-  return plan.work().flops + (device.is_host() ? 0 : kFlopsPerLaunch * plan.launch_count());
+  return {moment.phase.stage, moment.stage_step * kKeptModelsPerStage / moment.stage_steps()};
 }
 
 std::string summary_of(const TrainScore& score) {
@@ -110,7 +101,7 @@ void Trainer::agree_with_leader() {
   taken_ = std::stoll(ranks_.shared(std::to_string(taken_)));
 
   std::vector<StepOptions> steps;
-  for (const Moment& first : phases_ahead()) steps.push_back(step_options(first.phase));
+  for (const PhaseAhead& phase : phases_ahead()) steps.push_back(phase.options);
   // Planning is when a GPU times its kernels. Rank 0's choices are the ones that are saved, so all ranks take those.
   if (ranks_.leads()) memory.require(steps);
   const Choices choices = parse_choices(ranks_.shared(to_json(device_.choices())));
@@ -119,13 +110,14 @@ void Trainer::agree_with_leader() {
   memory.require(steps);
 }
 
-std::vector<Moment> Trainer::phases_ahead() const {
-  std::vector<Moment> firsts;
-  for (std::int64_t step = taken_; step < std::min(schedule_.steps(), options_.max_steps);
-       step = firsts.back().phase_end) {
-    firsts.push_back(schedule_.at(step));
+std::vector<PhaseAhead> Trainer::phases_ahead() const {
+  const std::int64_t end = std::min(schedule_.steps(), options_.max_steps);
+  std::vector<PhaseAhead> phases;
+  for (std::int64_t step = taken_; step < end; step += phases.back().steps) {
+    const Moment first = schedule_.at(step);
+    phases.push_back({first, std::min(first.phase_end, end) - step, step_options(first.phase)});
   }
-  return firsts;
+  return phases;
 }
 
 StepOptions Trainer::step_options(Phase phase) const {
@@ -155,7 +147,7 @@ void Trainer::run() {
     while (!phases_ahead().empty() && run_phase()) {
     }
   } catch (const Suspicion& suspicion) {
-    throw Divergence(fmt::format("training diverged: {}. {}", explain(suspicion), way_on()));
+    throw explain(suspicion);
   }
   if (folder_) folder_->check_save(true);
   ranks_.any(false);  // No rank ends before the checkpoint is on the disk, or a launcher might kill rank 0.
@@ -169,7 +161,7 @@ bool Trainer::run_phase() {
   if (folder_) folder_->prepare(weights_->init_models());
 
   const std::int64_t end = std::min(first.phase_end, options_.max_steps);
-  const double later_steps = folder_ && observer_.progress ? steps_after_phase() : 0;
+  const double later_steps = folder_ && observer_.progress ? steps_after_first(device_, phases_ahead()) : 0;
   Stopwatch since_row, since_report, since_checkpoint;
   std::int64_t last_row = taken_, sound = taken_;
   for (std::int64_t taken = taken_ + 1;; ++taken) {
@@ -206,23 +198,18 @@ bool Trainer::run_phase() {
       std::string unsound;
       if (!lead([&](const auto& pulse) { unsound = record(phase.step(), progress, due, pulse); })) return false;
       if (unsound = ranks_.shared(unsound); !unsound.empty()) throw Suspicion{unsound, sound, taken};
-      if (due.saves) taken_ = taken, since_checkpoint = {};
+      if (due.saves) {
+        taken_ = taken;
+        since_checkpoint = {};
+      }
       if (ends) return !stopped;
       phase.step().clear_losses();
-      last_row = taken, since_row = {};
+      last_row = taken;
+      since_row = {};
     }
-    sound = taken, since_report = {};
+    sound = taken;
+    since_report = {};
   }
-}
-
-double Trainer::steps_after_phase() const {
-  const std::vector<Moment> firsts = phases_ahead();
-  double work = 0;
-  for (const Moment& first : std::span(firsts).subspan(1)) {
-    const std::int64_t steps = std::min(first.phase_end, options_.max_steps) - first.step;
-    work += static_cast<double>(steps) * work_of_step(device_, step_options(first.phase));
-  }
-  return work == 0 ? 0 : work / work_of_step(device_, step_options(firsts.front().phase));
 }
 
 bool Trainer::lead(const std::function<void(const std::function<void()>&)>& work) {
@@ -245,7 +232,10 @@ bool Trainer::lead(const std::function<void(const std::function<void()>&)>& work
 std::string Trainer::record(Step& step, TrainProgress& progress, const Duties& due,
                             const std::function<void()>& pulse) {
   Journal& journal = folder_->journal();
-  if (!due.saves) return journal.record(progress), "";
+  if (!due.saves) {
+    journal.record(progress);
+    return "";
+  }
 
   const Moment& last = progress.moment;
   folder_->check_save(true);
@@ -277,51 +267,21 @@ std::string Trainer::record(Step& step, TrainProgress& progress, const Duties& d
   return "";
 }
 
-// By the time that a loss shows it, NaN is in every weight. But runs repeat exactly, so the steps can be taken again.
-std::string Trainer::explain(const Suspicion& suspicion) {
+Divergence Trainer::explain(const Suspicion& suspicion) {
   say(fmt::format("By step {}, {} is not finite. Going back to step {} to find the cause", suspicion.last,
                   suspicion.what, taken_));
   PhaseRunner phase = resumed_runner();
-  for (std::int64_t step = taken_; step < suspicion.last && !ranks_.any(asked_to_stop()); ++step) {
-    // A step with sound losses may still have had a bad gradient.
-    if (step + 1 < suspicion.sound) {
-      phase.advance(schedule_.at(step));
-    } else if (const std::optional<std::string> origin = phase.advance_watched(schedule_.at(step))) {
-      return fmt::format("in step {}, the first tensor that is not finite is {}", step + 1, *origin);
-    }
-  }
-  return fmt::format("by step {}, {} is not finite", suspicion.last, suspicion.what);
-}
-
-std::string Trainer::way_on() const {
-  if (taken_ == 0) return "Start again with a lower learning_rate";
-  std::vector<int> epochs;
-  for (int stage = 1; stage <= options_.settings.config.stages(); ++stage) {
-    epochs.push_back(stage < schedule_.at(taken_).phase.stage ? 0 : options_.settings.epochs_of(stage));
-  }
-  return fmt::format(
-      "The checkpoint and the models are from before that; to go on from them, use another --out and a lower "
-      "learning_rate, with --init {} --set 'epochs=[{}]'",
-      options_.out.string(), fmt::join(epochs, ","));
+  const std::string cause =
+      find_cause(suspicion, phase, schedule_, taken_, [&] { return ranks_.any(asked_to_stop()); });
+  return Divergence(fmt::format("training diverged: {}. {}", cause, way_on(options_, schedule_, taken_)));
 }
 
 std::vector<PhaseForecast> Trainer::forecast() {
   std::vector<PhaseForecast> phases;
-  for (const Moment& first : phases_ahead()) {
+  for (const auto& [first, steps, options] : phases_ahead()) {
     PhaseRunner phase = runner(first.phase, [](ParameterStore& weights) { weights.initialize(0); });
-    const auto seconds_per_step = [&](double steps) {
-      const Stopwatch stopwatch;
-      for (int step = 0; step < steps; ++step) phase.advance(first), asked_to_stop();
-      device_.synchronize();
-      double seconds = stopwatch.seconds() / std::ceil(steps) / ranks_.count();
-      ranks_.sum({&seconds, 1});
-      return seconds;
-    };
-    seconds_per_step(1);  // The first touches all the memory.
-    phases.push_back({first.phase, options_.settings.config.size(first.phase.stage),
-                      std::min(first.phase_end, options_.max_steps) - first.step,
-                      training_bytes(device_, step_options(first.phase)),
-                      seconds_per_step(kSecondsPerForecast / seconds_per_step(1))});
+    phases.push_back({first.phase, options.config.size(first.phase.stage), steps, training_bytes(device_, options),
+                      seconds_per_step(device_, ranks_, phase, first, [&] { asked_to_stop(); })});
   }
   return phases;
 }

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "pmc/train/run/divergence.hpp"
+#include "pmc/train/run/forecast.hpp"
 #include "pmc/train/run/phase_runner.hpp"
 #include "pmc/train/run/run_folder.hpp"
 #include "pmc/train/run/scorer.hpp"
@@ -33,12 +35,6 @@ class Trainer {
   bool finished() const { return taken_ >= schedule_.steps(); }
 
  private:
-  /// Something that is not finite was seen after `last` steps, and nothing after `sound`.
-  struct Suspicion {
-    std::string what;
-    std::int64_t sound, last;
-  };
-
   struct Duties {
     bool saves, validates, scores;
   };
@@ -46,23 +42,20 @@ class Trainer {
   TrainingData load_data(const Dataset& dataset);
   void take_up_run(const Dataset& dataset);
   void agree_with_leader();
-  /// The first step of each phase that run() would enter.
-  std::vector<Moment> phases_ahead() const;
+  /// Those that run() would enter.
+  std::vector<PhaseAhead> phases_ahead() const;
   StepOptions step_options(Phase phase) const;
   PhaseRunner runner(Phase phase, const std::function<void(ParameterStore&)>& load);
   PhaseRunner resumed_runner();
 
   /// False if the observer stopped it.
   bool run_phase();
-  /// The rest of the run, in steps of the phase that starts next.
-  double steps_after_phase() const;
   /// Does `work` on rank 0 while the others wait. At each call of its argument the ranks show that they live, and if
   /// one is asked to stop, the work ends there and the result is false.
   bool lead(const std::function<void(const std::function<void()>&)>& work);
   /// On rank 0: logs a row and does what else is `due`. Returns the name of an array that forbids a checkpoint.
   std::string record(Step& step, TrainProgress& progress, const Duties& due, const std::function<void()>& pulse);
-  std::string explain(const Suspicion& suspicion);
-  std::string way_on() const;
+  Divergence explain(const Suspicion& suspicion);
   bool asked_to_stop() const { return observer_.should_stop && observer_.should_stop(); }
   void say(const std::string& message) const;
 
