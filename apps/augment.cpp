@@ -10,7 +10,7 @@ namespace {
 
 struct Arguments {
   std::filesystem::path model;
-  DataArguments data{.options = {.images_suffice = true}}, shapes;
+  DataArguments data{.options = {.images_suffice = true}}, shapes = data;
   DeviceRequest device;
   AugmentOptions augment;
   bool json = false;

@@ -25,6 +25,26 @@ void validate(const Dataset& dataset, const AugmentOptions& options) {
   dataset.require_files(options.split);
 }
 
+/// The first frame whose people nothing marks, or null.
+const FrameSource* find_unannotated(const Scenes& scenes) {
+  if (scenes.box_source() != BoxSource::masks) return nullptr;
+  const auto found = std::ranges::find_if(scenes.sources(), &fs::path::empty, &FrameSource::instances);
+  return found == scenes.sources().end() ? nullptr : &*found;
+}
+
+void check_annotations(const Scenes& scenes, const AugmentOptions& options) {
+  if (!options.citypersons.empty() && scenes.box_source() != BoxSource::citypersons) {
+    throw Error(fmt::format("{} has no boxes for the {} frames of {}; give the file of that split",
+                            options.citypersons.string(), split_name(options.split), scenes.dataset().root().string()));
+  }
+  if (const FrameSource* const bare = find_unannotated(scenes); bare != nullptr && !options.shapes_from) {
+    throw Error(
+        fmt::format("{} has no instance map, so a detector would learn anyone in it as background; add the map, or "
+                    "for frames with nobody in them pass --shapes-from with a data set that has people",
+                    bare->image.string()));
+  }
+}
+
 std::string fingerprint(const Scenes& scenes) {
   std::uint64_t hash = scenes.dataset().catalog().mapping_fingerprint();
   for (const FrameSource& source : scenes.sources()) hash = stable_hash(source.name, hash);
@@ -76,12 +96,13 @@ struct Pass {
 
 /// The untouched validation frames, to score a detector on. Returns whether there are any that fit.
 bool export_val(const Scenes& scenes, const Scenes& val, const Annotator& annotator, const AugmentOptions& options) {
-  if (val.count() == 0 || scenes.split() == Split::val) return false;
-  if (val.box_source() != scenes.box_source() || Annotator(val).categories() != annotator.categories() ||
-      std::ranges::any_of(val.sources(), &fs::path::empty, &FrameSource::image)) {
+  if (scenes.split() == Split::val) return false;
+  if (val.count() == 0 || val.box_source() != scenes.box_source() ||
+      Annotator(val).categories() != annotator.categories() ||
+      std::ranges::any_of(val.sources(), &fs::path::empty, &FrameSource::image) || find_unannotated(val) != nullptr) {
     options.say(
-        "The validation frames are not exported: they lack images, or the training frames' kind of boxes or "
-        "categories.");
+        "There are no validation frames with images and the training frames' kind of annotations, so "
+        "yolo/data.yaml validates on frames that it trains on.");
     return false;
   }
   CocoWriter file(options.out, part::kVal, annotator, CocoWriter::Use::scoring);
@@ -100,8 +121,7 @@ void say_limits(std::span<const Model> models, const Scenes& scenes, std::size_t
         models.back().config().use_maps ? " The model was trained with label maps, and will paint worse without."
                                         : ""));
   }
-  const auto lacks_instances = [](const FrameSource& source) { return source.instances.empty(); };
-  if (scenes.box_source() == BoxSource::masks && std::ranges::any_of(scenes.sources(), lacks_instances)) {
+  if (find_unannotated(scenes) != nullptr) {
     options.say("Some frames have no instance maps: any real people in them get no boxes of their own.");
   }
   if (models.back().size() < options.placement.height.high) {
@@ -116,10 +136,7 @@ void run(Device& device, std::span<const Model> models, const Dataset& dataset, 
          AugmentReport& report) {
   const std::optional<CityPersons> boxes = CityPersons::find(dataset, options.citypersons);
   const Scenes scenes(dataset, options.split, boxes);
-  if (!options.citypersons.empty() && scenes.box_source() != BoxSource::citypersons) {
-    throw Error(fmt::format("{} has no boxes for the {} frames of {}; give the file of that split",
-                            options.citypersons.string(), split_name(options.split), dataset.root().string()));
-  }
+  check_annotations(scenes, options);
   const Scenes teacher = options.shapes_from
                              ? Scenes(*options.shapes_from, Split::train, CityPersons::find(*options.shapes_from))
                              : Scenes(dataset, Split::train, boxes);

@@ -351,6 +351,22 @@ TEST_CASE("frames with nobody in them take shapes and heights from another data 
   for (const json& row : manifest) CHECK(count_people(job.made_frame(row)) == std::ssize(row["people"]));
 }
 
+TEST_CASE("a frame that has lost its instance map is not put to a detector as having nobody") {
+  Job job;
+  SECTION("to train on") {
+    fs::remove(job.data / CityscapesFiles(Split::train, "demo", "demo_000000_000002").instances);
+    job.refuses({}, "demo_000000_000002_leftImg8bit.png has no instance map");
+    CHECK_FALSE(fs::exists(job.out));
+    CHECK(job.augment({"--shapes-from", job.data}).size() == kSources);
+  }
+  SECTION("to be scored on") {
+    fs::remove_all(job.data / "gtFine/val");
+    job.augment();
+    CHECK_THAT(job.last.err, says("no validation frames"));
+    CHECK_FALSE(fs::exists(job.out / "annotations/val.json"));
+  }
+}
+
 TEST_CASE("boxes without masks are carried over, and nobody is painted into them") {
   Job job;
   const fs::path teacher = job.data;
