@@ -7,6 +7,7 @@
 #include <charconv>
 
 #include "pmc/engine/random.hpp"
+#include "pmc/train/bytes.hpp"
 #include "pmc/train/parallel.hpp"
 
 namespace pmc {
@@ -16,12 +17,9 @@ namespace {
 constexpr auto kChecksum = "checksum";
 constexpr std::string_view kTensorChecksum = "checksum.";
 
-std::vector<std::string> checksums_of(const std::vector<std::span<const std::byte>>& tensors) {
-  std::vector<std::string_view> inputs;
-  inputs.reserve(tensors.size());
-  for (const auto bytes : tensors) inputs.emplace_back(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+std::vector<std::string> checksums_of(std::span<const std::string_view> tensors) {
   std::vector<std::string> checksums;
-  for (const std::uint64_t hash : stable_hashes(inputs)) checksums.push_back(fmt::format("{:016x}", hash));
+  for (const std::uint64_t hash : stable_hashes(tensors)) checksums.push_back(fmt::format("{:016x}", hash));
   return checksums;
 }
 
@@ -41,8 +39,8 @@ void add_checksums(std::span<NamedTensor> tensors) {
     if (tensor.checksum.empty()) unsummed.push_back(&tensor);
   }
   for (const auto group : in_groups(unsummed, [](const NamedTensor* tensor) { return tensor->values.size(); })) {
-    std::vector<std::span<const std::byte>> bytes;
-    for (const NamedTensor* tensor : group) bytes.push_back(std::as_bytes(std::span(tensor->values)));
+    std::vector<std::string_view> bytes;
+    for (const NamedTensor* tensor : group) bytes.push_back(bytes_of(tensor->values));
     const std::vector<std::string> checksums = checksums_of(bytes);
     for (std::size_t index = 0; index < group.size(); ++index) group[index]->checksum = checksums[index];
   }
@@ -96,8 +94,8 @@ std::string Model::checksum() const {
 }
 
 void Model::verify(std::span<const std::string> keys) const {
-  std::vector<std::span<const std::byte>> tensors;
-  for (const std::string& key : keys) tensors.push_back(file_.entries().at(key).bytes);
+  std::vector<std::string_view> tensors;
+  for (const std::string& key : keys) tensors.push_back(bytes_of(file_.entries().at(key).bytes));
   const std::vector<std::string> found = checksums_of(tensors);
   for (std::size_t index = 0; index < keys.size(); ++index) {
     const auto expected = file_.metadata().find(std::string(kTensorChecksum) + keys[index]);

@@ -20,8 +20,6 @@ class Output {
   Output(std::filesystem::path folder, std::span<const std::filesystem::path> inputs, nlohmann::json recipe,
          std::size_t frames, const Scenes& scenes, const Annotator& annotator);
 
-  const std::filesystem::path& folder() const { return folder_; }
-
   /// Makes the folder this run's, and clears away the unfinished files of one that was killed.
   void claim() const;
 

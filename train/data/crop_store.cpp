@@ -8,6 +8,7 @@
 
 #include "pmc/engine/random.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/train/bytes.hpp"
 
 namespace pmc {
 namespace {
@@ -20,11 +21,6 @@ constexpr std::size_t kBytesVerifiedAtOpen = std::size_t{64} << 20, kCropsSample
 struct Footer {
   std::uint64_t count, size, stamp, index_hash;
 };
-
-template <class T>
-std::string_view bytes_of(std::span<const T> items) {
-  return {reinterpret_cast<const char*>(items.data()), items.size_bytes()};
-}
 
 /// A run that was killed while cutting leaves a large file. One that is still cutting writes to its own all the time.
 void remove_abandoned_files(const fs::path& folder) {
@@ -39,6 +35,14 @@ void remove_abandoned_files(const fs::path& folder) {
 }
 
 }  // namespace
+
+void make_cache_folder(const fs::path& folder) {
+  std::error_code failure;
+  fs::create_directories(folder, failure);
+  if (!failure) return;
+  throw Error(fmt::format("cannot make the cache {}: {}; give --cache a folder that can be written", folder.string(),
+                          failure.message()));
+}
 
 std::shared_ptr<const CropStore> CropStore::open(const fs::path& file, int size, std::uint64_t stamp) {
   if (!fs::exists(file)) return nullptr;
@@ -93,24 +97,19 @@ std::span<const CropPixel> CropStore::crop(std::size_t index) const {
       fmt::format("the crop cache {} was damaged, and has been removed; run the same command again", path_.string()));
 }
 
-std::uint64_t CropStore::fingerprint() const { return stable_hash(bytes_of(std::span(hashes_)), size_); }
+std::uint64_t CropStore::fingerprint() const { return stable_hash(bytes_of(hashes_), size_); }
 
 CropWriter::CropWriter(int size, const std::optional<fs::path>& file) : store_(std::make_shared<CropStore>()) {
   store_->size_ = size;
   if (!file) return;
   store_->path_ = *file;
-  std::error_code failure;
-  fs::create_directories(file->parent_path(), failure);
-  if (failure) {
-    throw Error(fmt::format("cannot make the crop cache {}: {}; set XDG_CACHE_HOME to a folder that can be written",
-                            file->parent_path().string(), failure.message()));
-  }
+  make_cache_folder(file->parent_path());
   remove_abandoned_files(file->parent_path());
   file_.emplace(*file);
 }
 
 void CropWriter::add(const std::string& name, const std::vector<CropPixel>& crop) {
-  const std::string_view bytes = bytes_of(std::span(crop));
+  const std::string_view bytes = bytes_of(crop);
   store_->names_.push_back(name);
   store_->hashes_.push_back(stable_hash(bytes));
   if (file_) {
@@ -125,7 +124,7 @@ std::shared_ptr<const CropStore> CropWriter::finish(std::uint64_t stamp) {
     store_->verified_ = std::vector<std::atomic<bool>>(store_->count());
     return store_;
   }
-  std::string index(bytes_of<std::uint64_t>(store_->hashes_));
+  std::string index(bytes_of(store_->hashes_));
   for (const std::string& name : store_->names_) index += name + '\0';
   const Footer footer{store_->count(), static_cast<std::uint64_t>(store_->size_), stamp, stable_hash(index)};
   file_->write(index);

@@ -14,6 +14,9 @@
 
 namespace pmc {
 
+/// Throws Error, with the mend, if it is not there and cannot be made.
+void make_cache_folder(const std::filesystem::path& folder);
+
 /// The crops behind a CropSet, in memory or mapped from a cache file.
 ///
 /// The file holds, in the machine's byte order: the crops; a hash of each; their names, each ended by a zero byte; and

@@ -112,7 +112,7 @@ Box crop_window(const Box& person, int side, const Box& frame) {
 
 std::vector<CropPixel> cut_crop(const Frame& frame, const Box& window, std::uint16_t id, int size) {
   const Image image = resize(cut(frame.image, window), size, size);
-  // As resize_nearest() of cut(), with neither's copy.
+  // The maps take the nearest pixel, and repeat their edges as cut() does.
   const auto under = [&](int at, int start, int side, int room) {
     return std::clamp(start + nearest_pixel(at, side, size), 0, room - 1);
   };

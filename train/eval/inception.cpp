@@ -9,6 +9,8 @@
 #include "pmc/engine/random.hpp"
 #include "pmc/kernels/error.hpp"
 #include "pmc/layers/inception.hpp"
+#include "pmc/train/bytes.hpp"
+#include "pmc/train/data/crop_store.hpp"
 #include "pmc/train/parallel.hpp"
 
 namespace pmc {
@@ -63,18 +65,17 @@ void resize_into(float* pack, const Image& image) {
                    (2.0F / 255) -
                1;
       };
-      pack[0] = value(&Rgb::red), pack[1] = value(&Rgb::green), pack[2] = value(&Rgb::blue);
+      pack[0] = value(&Rgb::red);
+      pack[1] = value(&Rgb::green);
+      pack[2] = value(&Rgb::blue);
       pack += kPack;
     }
   }
 }
 
-template <class T>
-std::uint64_t hash_of(const std::vector<T>& items, std::uint64_t seed = 0) {
-  return stable_hash({reinterpret_cast<const char*>(items.data()), items.size() * sizeof(T)}, seed);
+Metadata checksum_of(const Features& features) {
+  return {{"checksum", std::to_string(stable_hash(bytes_of(features.values)))}};
 }
-
-Metadata checksum_of(const Features& features) { return {{"checksum", std::to_string(hash_of(features.values))}}; }
 
 /// Nothing if the file is missing or damaged.
 std::optional<Features> read_entry(const fs::path& path, std::int64_t rows) try {
@@ -127,24 +128,20 @@ Features Inception::cached_features(const ImageSet& images, const Advance& advan
   std::vector<std::uint64_t> hashes(images.count);
   const auto hashed = [&](std::size_t index) {
     Image image = images.at(index);
-    hashes[index] = hash_of(image.pixels, image.width);
+    hashes[index] = stable_hash(bytes_of(image.pixels), image.width);
     return image;
   };
   const auto entry = [&] {
     return *options_.cache_folder / fmt::format("inception-{}-{}-{:016x}.features", kCacheVersion,
-                                                on_host_ ? "cpu" : "gpu", hash_of(hashes, origin_.fingerprint));
+                                                on_host_ ? "cpu" : "gpu",
+                                                stable_hash(bytes_of(hashes), origin_.fingerprint));
   };
   parallel_for(images.count, threads(), hashed);
   if (std::optional<Features> found = read_entry(entry(), static_cast<std::int64_t>(images.count))) {
     if (advance) advance(images.count);
     return std::move(*found);
   }
-  std::error_code failure;
-  fs::create_directories(*options_.cache_folder, failure);
-  if (failure) {
-    throw Error(fmt::format("cannot make the cache {}: {}; give --cache a folder that can be written",
-                            options_.cache_folder->string(), failure.message()));
-  }
+  make_cache_folder(*options_.cache_folder);
   // The images are hashed again as they are used, in case a file has changed meanwhile.
   Features computed = features({images.count, hashed}, advance);
   write_safetensors(entry(), {tensor_of("features", computed)}, checksum_of(computed));

@@ -9,6 +9,7 @@
 #include "pmc/engine/safetensors.hpp"
 #include "pmc/kernels/error.hpp"
 #include "pmc/layers/inception.hpp"
+#include "pmc/train/bytes.hpp"
 
 namespace pmc {
 namespace {
@@ -67,10 +68,7 @@ InceptionOrigin load_inception(const std::filesystem::path& path, ParameterStore
     const Folded folded = fold(file, unit.substr(layers::kInceptionPrefix.size()), parameter.file_shape());
     weights.set(name, folded.filter);
     weights.set(unit + ".bias", folded.bias);
-    for (const std::span<const float> values : {std::span(folded.filter), std::span(folded.bias)}) {
-      origin.fingerprint =
-          stable_hash({reinterpret_cast<const char*>(values.data()), values.size_bytes()}, origin.fingerprint);
-    }
+    origin.fingerprint = stable_hash(bytes_of(folded.bias), stable_hash(bytes_of(folded.filter), origin.fingerprint));
   }
   return origin;
 } catch (const Error& fault) {

@@ -1,9 +1,13 @@
 #include "pmc/train/run/event_records.hpp"
 
+#include <isa-l/crc.h>
+
 #include <bit>
 #include <chrono>
 #include <functional>
 #include <protozero/pbf_writer.hpp>
+
+#include "pmc/train/bytes.hpp"
 
 namespace pmc::tensorboard {
 namespace {
@@ -17,18 +21,15 @@ enum ValueField : protozero::pbf_tag_type { kTag = 1, kSimpleValue = 2, kImage =
 enum ImageField : protozero::pbf_tag_type { kHeight = 1, kWidth = 2, kColourSpace = 3, kEncoded = 4 };
 
 template <class Number>
-std::string bytes_of(Number number) {
-  return {reinterpret_cast<const char*>(&number), sizeof number};
+std::string stored(Number number) {
+  return std::string(bytes_of(std::span(&number, 1)));
 }
 
 /// CRC-32C, rotated and offset as the record format asks.
-std::string masked_checksum(std::string_view bytes) {
-  std::uint32_t crc = ~0U;
-  for (const unsigned char byte : bytes) {
-    crc ^= byte;
-    for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1U) ^ (0x82f63b78U * (crc & 1U));
-  }
-  return bytes_of(std::rotr(~crc, 15) + 0xa282ead8U);
+std::string masked_checksum(std::string& bytes) {
+  const std::uint32_t crc =
+      ~crc32_iscsi(reinterpret_cast<unsigned char*>(bytes.data()), static_cast<int>(bytes.size()), ~0U);
+  return stored(std::rotr(crc, 15) + 0xa282ead8U);
 }
 
 std::string record(const std::function<void(pbf_writer&)>& fill) {
@@ -37,7 +38,7 @@ std::string record(const std::function<void(pbf_writer&)>& fill) {
   event.add_double(kWallTime,
                    std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count());
   fill(event);
-  const std::string length = bytes_of(std::uint64_t{data.size()});
+  std::string length = stored(std::uint64_t{data.size()});
   return length + masked_checksum(length) + data + masked_checksum(data);
 }
 

@@ -6,6 +6,7 @@
 #include "pmc/engine/random.hpp"
 #include "pmc/kernels/error.hpp"
 #include "pmc/layers/vgg.hpp"
+#include "pmc/train/bytes.hpp"
 
 namespace pmc {
 
@@ -17,8 +18,7 @@ VggFile::VggFile(const std::filesystem::path& path) : file_(path) {
     const std::vector<float> found = values(parameter);
     if (!all_finite(found))
       throw Error(fmt::format("{}: {} is not finite; download the file again", path.string(), name));
-    fingerprint_ =
-        stable_hash({reinterpret_cast<const char*>(found.data()), found.size() * sizeof(float)}, fingerprint_);
+    fingerprint_ = stable_hash(bytes_of(found), fingerprint_);
   }
 }
 

@@ -14,7 +14,6 @@ class VggFile {
   /// Reads every weight that will be needed, so that a wrong file throws Error now and not hours into a run.
   explicit VggFile(const std::filesystem::path& path);
 
-  const std::filesystem::path& path() const { return file_.path(); }
   std::uint64_t fingerprint() const { return fingerprint_; }
   std::vector<float> values(const Parameter& parameter) const;
 

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 #include <numbers>
 
 #include "pmc/kernels/error.hpp"
 #include "pmc/train/image/png.hpp"
 #include "pmc/train/image/sheet.hpp"
+#include "pmc/train/json.hpp"
 #include "pmc/train/parallel.hpp"
 #include "pmc/train/sample/sheets.hpp"
 
@@ -167,7 +167,7 @@ std::string SampleReport::json() const {
     fields[name] = {{"inside", difference.inside()}, {"outside", difference.outside()}};
   }
   for (const std::filesystem::path& sheet : sheets) fields["sheets"].push_back(sheet.string());
-  return fields.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
+  return json_text(fields) + "\n";
 }
 
 }  // namespace pmc
