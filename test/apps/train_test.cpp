@@ -186,6 +186,12 @@ TEST_CASE_METHOD(Programs, "a run of each released format opens, samples and goe
   CHECK(fs::exists(out));
 }
 
+TEST_CASE_METHOD(Programs, "pmc_sample names a split that the data lacks") {
+  for (const char* kind : {"leftImg8bit", "gtFine"}) fs::remove_all(data / kind / "val");
+  REQUIRE(train({"--max-steps", "1"}).status == 0);
+  check_refused(sample(out, {"--split", "val"}), "has no val frames");
+}
+
 TEST_CASE_METHOD(Programs, "pmc_sample refuses what is not a model of its own shape") {
   check_refused(sample(data), "holds no model-SIZE.safetensors");
   check_refused(sample(folder / "absent"), "absent: No such file");

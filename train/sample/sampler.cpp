@@ -20,7 +20,9 @@ constexpr std::size_t kPeoplePerSheet = 16;
 
 CropSet crops_for(const Model& model, const Dataset& dataset, Split split, const CropOptions& options) {
   require_maps_for(model, dataset);
-  dataset.require_files(split);
+  if (!dataset.has(split)) {
+    throw Error(fmt::format("{} has no {} frames; leave out --split", dataset.root().string(), split_name(split)));
+  }
   CropRule rule = crop_rule(model.size());
   rule.zoomed_copy = false;
   CropSet crops = load_crops(dataset, split, std::span(&rule, 1), options).front();
