@@ -47,15 +47,12 @@ void add_range_option(CLI::App& app, const std::string& name, Range<Number>& ran
 
 void declare(CLI::App& app, Arguments& arguments) {
   AugmentOptions& options = arguments.augment;
-  app.add_option("--model", arguments.model, "A run's folder, or one model file")->required()->type_name("RUN");
+  add_model_option(app, arguments.model)->required();
   app.add_option("--data", arguments.data.folder, "The data set")->required()->type_name("DIR");
   app.add_option("--out", options.out, "A new folder, or that of a run to go on with")->required()->type_name("DIR");
   app.add_option("--frames", options.frames, "New frames (default: as many as the split has)")
       ->check(CLI::Range(1, 10'000'000));
-  app.add_option_function<std::string>(
-         "--split", [&options](const std::string& name) { options.split = name == "val" ? Split::val : Split::train; },
-         "Default: train")
-      ->check(CLI::IsMember({"train", "val"}));
+  add_split_option(app, options.split, "Default: train");
   add_range_option(app, "--people", options.placement.people, "New people in a frame");
   add_range_option(app, "--heights", options.placement.height, "Their height in pixels");
   add_range_option<double>(app, "--visibility", options.placement.visibility, "How much of each is seen", 1);
@@ -67,12 +64,11 @@ void declare(CLI::App& app, Arguments& arguments) {
   app.add_option("--previews", options.previews, "Frames that get a preview sheet")
       ->capture_default_str()
       ->check(CLI::NonNegativeNumber);
-  app.add_option("--seed", options.seed, "For places, shapes and codes")->check(CLI::NonNegativeNumber);
-  app.add_flag("--json", arguments.json, "Print the report as one JSON object");
+  add_seed_option(app, options.seed, "For places, shapes and codes");
+  add_json_flag(app, arguments.json);
   add_device_options(app, arguments.device);
   app.callback([&] {
-    const AugmentReport report = augment(arguments);
-    fmt::print("{}", arguments.json ? report.json() : report.text());
+    print_report(augment(arguments), arguments.json);
     if (options.split == Split::val) return fmt::print(stderr, "These are validation frames: do not train on them\n");
     fmt::print(stderr, "Train a detector on {} or {}\n", (options.out / "annotations/merged.json").string(),
                (options.out / "yolo/data.yaml").string());

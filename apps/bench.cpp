@@ -66,7 +66,7 @@ void declare(CLI::App& app, Arguments& arguments) {
       ->check(CLI::IsMember({"cuda", "cpu"}));
   add_precision_option(plan, arguments.device);
   CLI::Option* listed = plan.add_flag("--launches", arguments.timing.each_launch, "List the launches");
-  plan.add_flag("--json", arguments.json, "Print one JSON object")->excludes(listed);
+  add_json_flag(plan, arguments.json)->excludes(listed);
   plan.callback([&] { show_plan(arguments); });
   for (CLI::App* command : {&step, &plan}) {
     command->add_flag("--joint", arguments.timing.phase.joint, "Train the stage before it too");
@@ -110,7 +110,7 @@ void declare(CLI::App& app, Arguments& arguments) {
   });
 
   for (CLI::App* command : {&step, &sample, &paint, &blocks, &replaying}) {
-    if (command != &replaying) command->add_flag("--json", arguments.json, "Print one JSON object");
+    if (command != &replaying) add_json_flag(*command, arguments.json);
     add_device_options(*command, arguments.device);
   }
 }

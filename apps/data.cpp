@@ -35,8 +35,7 @@ void check(const Arguments& arguments) {
     return check_dataset(dataset, CityPersons::find(dataset, arguments.citypersons), arguments.threads,
                          [&](std::size_t done, std::size_t total) { line.update("Reading", done, total); });
   }();
-  fmt::print("{}", arguments.json ? report.json() : report.text());
-  std::fflush(stdout);
+  print_report(report, arguments.json);
   for (const std::string& fault : report.faults) fmt::print(stderr, "fault: {}\n", fault);
   if (!report.sheet.empty()) write_sheet(report.sheet, arguments.sheet);
   if (const std::size_t count = report.faults.size(); count > 0) {
@@ -45,8 +44,7 @@ void check(const Arguments& arguments) {
   }
 }
 
-void demo(Arguments& arguments) {
-  arguments.demo.threads = arguments.threads;
+void demo(const Arguments& arguments) {
   write_demo_dataset(arguments.folder, arguments.demo);
   fmt::print(stderr, "Drew {} training and {} validation frames in {}\n", arguments.demo.train_frames,
              arguments.demo.val_frames, arguments.folder.string());
@@ -56,13 +54,14 @@ void declare(CLI::App& app, Arguments& arguments) {
   app.require_subcommand(1);
   CLI::App& checking = *app.add_subcommand("check", "Report what training would use and skip, and every faulty file");
   checking.add_option("DIR", arguments.folder, "The data set")->required();
-  checking.add_flag("--json", arguments.json, "Print the report as one JSON object");
+  add_json_flag(checking, arguments.json);
   checking.add_option("--sheet", arguments.sheet,
                       "Where to draw crops with their masks (default: in the cache folder)");
   add_dataset_options(checking, arguments.dataset);
   add_citypersons_option(checking, arguments.citypersons);
   checking.add_flag("--images-suffice", arguments.dataset.images_suffice,
                     "Accept frames without maps, as pmc_augment does");
+  add_threads_option(checking, arguments.threads);
   checking.callback([&] { check(arguments); });
 
   CLI::App& drawing = *app.add_subcommand("demo", "Draw street scenes with people, in Cityscapes' layout");
@@ -72,12 +71,9 @@ void declare(CLI::App& app, Arguments& arguments) {
   drawing.add_option("--val-frames", arguments.demo.val_frames, "Validation frames")->check(CLI::Range(0, 999'999));
   drawing.add_option("--width", arguments.demo.width, "In pixels")->check(CLI::Range(32, 8192));
   drawing.add_option("--height", arguments.demo.height, "In pixels")->check(CLI::Range(32, 8192));
-  drawing.add_option("--seed", arguments.demo.seed, "Another seed draws other scenes");
+  add_seed_option(drawing, arguments.demo.seed, "Another seed draws other scenes");
+  add_threads_option(drawing, arguments.demo.threads);
   drawing.callback([&] { demo(arguments); });
-
-  for (CLI::App* command : {&checking, &drawing}) {
-    command->add_option("--threads", arguments.threads, "0 uses every core")->check(CLI::Range(0, 1024));
-  }
 }
 
 }  // namespace

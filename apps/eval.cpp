@@ -5,7 +5,7 @@
 #include "pmc/apps/options.hpp"
 #include "pmc/apps/program.hpp"
 #include "pmc/train/augment/survey.hpp"
-#include "pmc/train/eval/miss_rate.hpp"
+#include "pmc/train/eval/miss_rate_report.hpp"
 #include "pmc/train/eval/quality_report.hpp"
 #include "pmc/train/json.hpp"
 
@@ -52,8 +52,7 @@ void declare(CLI::App& command, FidArguments& arguments) {
   command.add_option("--save-features", arguments.features, "Also write both folders' features, as safetensors")
       ->needs(folders)
       ->type_name("FILE");
-  CLI::Option* model =
-      command.add_option("--model", arguments.model, "A run's folder, or one model file")->type_name("RUN");
+  CLI::Option* model = add_model_option(command, arguments.model);
   add_data_options(command, arguments.data);
   model->excludes(folders)->needs(command.get_option("--data")->required(false));
   command.add_option("--stage", arguments.stage, "Default: each that the run has")->check(CLI::Range(1, 7));
@@ -63,20 +62,17 @@ void declare(CLI::App& command, FidArguments& arguments) {
   command.add_option("--codes", protocol.codes, "Samples for each person")
       ->capture_default_str()
       ->check(CLI::Range(1, 100));
-  command.add_option("--seed", protocol.seed, "For the draw and the codes")->check(CLI::NonNegativeNumber);
-  command.add_flag_callback(
-      "--raw-weights", [&] { arguments.score.painter.weights = Weights::raw; },
-      "Paint with the last step's weights, not their average");
+  add_seed_option(command, protocol.seed, "For the draw and the codes");
+  add_raw_weights_flag(command, arguments.score.painter.weights);
   for (const char* name : {"--data", "--labels", "--stage", "--people", "--codes", "--seed", "--raw-weights"}) {
     command.get_option(name)->excludes(folders);
   }
-  command.add_flag("--json", arguments.json, "Print one JSON object");
+  add_json_flag(command, arguments.json);
   add_device_options(command, arguments.device);
   command.callback([&] {
     if (arguments.model.empty() && arguments.folders.empty())
       throw CLI::RequiredError("--model, or a pair of folders,");
-    const QualityReport report = fid(arguments);
-    fmt::print("{}", arguments.json ? report.json() : report.text());
+    print_report(fid(arguments), arguments.json);
   });
 }
 
@@ -94,34 +90,7 @@ void miss_rate(const MissRateArguments& arguments) {
   const Detections first = read_detections(arguments.detections.front(), truth, arguments.category);
   std::optional<Detections> second;
   if (arguments.detections.size() > 1) second = read_detections(arguments.detections.back(), truth, arguments.category);
-
-  nlohmann::ordered_json report, of_second, differences;
-  std::string table = fmt::format("{:11} {:>7} {:>9}{}\n", "Subset", "People", "MR^-2, %",
-                                  second ? "    Second  Difference  95% interval" : "");
-  const auto cell = [](std::optional<double> rate) { return rate ? fmt::format(" {:9.4f}", *rate) : "         -"; };
-  const auto value = [](std::optional<double> rate) { return rate ? nlohmann::ordered_json(*rate) : nullptr; };
-  for (const Subset& subset : kSubsets) {
-    const std::string name(subset.name);
-    const MissCurve curve(truth, first, subset);
-    report[name] = value(curve.miss_rate());
-    table += fmt::format("{:11} {:7}{}", name, curve.pedestrians(), cell(curve.miss_rate()));
-    if (second) {
-      const MissCurve other(truth, *second, subset);
-      of_second[name] = value(other.miss_rate());
-      differences[name] = nullptr;
-      table += cell(other.miss_rate());
-      if (const auto change = compare(curve, other, arguments.resamples, arguments.seed)) {
-        differences[name] = {{"value", change->value}, {"low", change->low}, {"high", change->high}};
-        table += fmt::format(" {:+11.2f}  {:+.2f} to {:+.2f}: {}", change->value, change->low, change->high,
-                             change->high < 0  ? "the second is better"
-                             : change->low > 0 ? "the second is worse"
-                                               : "could be noise");
-      }
-    }
-    table += "\n";
-  }
-  if (second) report.update({{"second", of_second}, {"difference", differences}});
-  fmt::print("{}", arguments.json ? json_text(report) + "\n" : table);
+  print_report(MissRateReport(truth, first, second, arguments.resamples, arguments.seed), arguments.json);
 }
 
 void declare(CLI::App& command, MissRateArguments& arguments) {
@@ -139,21 +108,20 @@ void declare(CLI::App& command, MissRateArguments& arguments) {
   command.add_option("--resamples", arguments.resamples, "Draws of frames for the interval")
       ->capture_default_str()
       ->check(CLI::Range(100, 1'000'000));
-  command.add_option("--seed", arguments.seed, "For those draws");
-  command.add_flag("--json", arguments.json, "Print one JSON object");
+  add_seed_option(command, arguments.seed, "For those draws");
+  add_json_flag(command, arguments.json);
   command.callback([&] { miss_rate(arguments); });
 }
 
 struct HeightsArguments {
-  std::filesystem::path data, citypersons;
-  DatasetOptions dataset;
+  DataArguments data;
+  std::filesystem::path citypersons;
   int threads = 0;
   bool json = false;
 };
 
 void heights(const HeightsArguments& arguments) {
-  const Dataset dataset = Dataset::open(arguments.data, arguments.dataset);
-  fmt::print(stderr, "Data: {}\n", dataset.description());
+  const Dataset dataset = open_dataset(arguments.data);
   const std::optional<CityPersons> boxes = CityPersons::find(dataset, arguments.citypersons);
   const HeightErrors errors = [&] {
     ProgressLine line;
@@ -170,11 +138,11 @@ void heights(const HeightsArguments& arguments) {
 }
 
 void declare(CLI::App& command, HeightsArguments& arguments) {
-  command.add_option("--data", arguments.data, "A data set with both splits")->required()->type_name("DIR");
+  command.add_option("--data", arguments.data.folder, "A data set with both splits")->required()->type_name("DIR");
   add_citypersons_option(command, arguments.citypersons);
-  add_dataset_options(command, arguments.dataset);
-  command.add_option("--threads", arguments.threads, "0 uses every core")->check(CLI::Range(0, 1024));
-  command.add_flag("--json", arguments.json, "Print one JSON object");
+  add_dataset_options(command, arguments.data.options);
+  add_threads_option(command, arguments.threads);
+  add_json_flag(command, arguments.json);
   command.callback([&] { heights(arguments); });
 }
 

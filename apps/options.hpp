@@ -9,6 +9,7 @@
 #include "pmc/apps/program.hpp"
 #include "pmc/engine/device_choice.hpp"
 #include "pmc/train/data/crops.hpp"
+#include "pmc/train/model_file.hpp"
 #include "pmc/train/settings.hpp"
 
 namespace pmc::apps {
@@ -24,7 +25,7 @@ inline void add_precision_option(CLI::App& app, DeviceRequest& request) {
 inline void add_device_options(CLI::App& app, DeviceRequest& request) {
   app.add_option("--device", request.device, "auto, cpu, cuda or cuda:N")->capture_default_str();
   add_precision_option(app, request);
-  app.add_option("--threads", request.threads, "CPU threads; 0 uses every core")->check(CLI::Range(0, 1024));
+  add_threads_option(app, request.threads);
 }
 
 /// Opens the device, and says which it is.
@@ -33,6 +34,22 @@ inline ChosenDevice open_device(DeviceRequest request) {
   ChosenDevice chosen = choose_device(request);
   fmt::print(stderr, "{}\n", chosen.account);
   return chosen;
+}
+
+inline CLI::Option* add_model_option(CLI::App& app, std::filesystem::path& model) {
+  return app.add_option("--model", model, "A run's folder, or one model file")->type_name("RUN");
+}
+
+inline void add_raw_weights_flag(CLI::App& app, Weights& weights) {
+  app.add_flag_callback(
+      "--raw-weights", [&weights] { weights = Weights::raw; }, "Paint with the last step's weights, not their average");
+}
+
+/// `split` is a Split, or an optional one.
+void add_split_option(CLI::App& app, auto& split, const std::string& help) {
+  app.add_option_function<std::string>(
+         "--split", [&split](const std::string& name) { split = name == "val" ? Split::val : Split::train; }, help)
+      ->check(CLI::IsMember({"train", "val"}));
 }
 
 /// A data set that people are cropped from.

@@ -9,6 +9,8 @@
 #include <exception>
 #include <sstream>
 
+#include "pmc/kernels/error.hpp"
+
 namespace pmc::apps {
 namespace {
 
@@ -49,6 +51,8 @@ int run_program(int argc, char** argv, const std::string& name, const std::strin
     } catch (const CLI::ParseError& usage) {
       return app.exit(usage) == 0 ? 0 : 2;
     }
+    // A report that was sent to a full disk must not pass for a result.
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw Error("cannot write to standard output");
     return 0;
   } catch (const std::bad_alloc&) {
     std::fprintf(stderr, "%s: out of memory\n", name.c_str());
@@ -57,6 +61,18 @@ int run_program(int argc, char** argv, const std::string& name, const std::strin
     std::fprintf(stderr, "%s: %s\n", name.c_str(), fault.what());
     return 1;
   }
+}
+
+void add_threads_option(CLI::App& app, int& threads) {
+  app.add_option("--threads", threads, "CPU threads; 0 uses every core")->check(CLI::Range(0, 1024));
+}
+
+void add_seed_option(CLI::App& app, std::uint64_t& seed, const std::string& help) {
+  app.add_option("--seed", seed, help)->check(CLI::NonNegativeNumber);
+}
+
+CLI::Option* add_json_flag(CLI::App& app, bool& json) {
+  return app.add_flag("--json", json, "Print the report as one JSON object");
 }
 
 ProgressLine::ProgressLine() : terminal_(isatty(STDERR_FILENO) != 0), last_drawn_(std::chrono::steady_clock::now()) {}

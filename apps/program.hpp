@@ -2,6 +2,8 @@
 
 #include <CLI/CLI.hpp>
 #include <chrono>
+#include <cstdint>
+#include <cstdio>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -13,6 +15,16 @@ namespace pmc::apps {
 /// A fault becomes one line on standard error. Returns 0, 1 for a fault, or 2 for wrong usage.
 int run_program(int argc, char** argv, const std::string& name, const std::string& summary, const std::string& examples,
                 const std::function<void(CLI::App&)>& declare) noexcept;
+
+void add_threads_option(CLI::App& app, int& threads);
+void add_seed_option(CLI::App& app, std::uint64_t& seed, const std::string& help);
+CLI::Option* add_json_flag(CLI::App& app, bool& json);
+
+/// On standard output, and before any message that follows it.
+void print_report(const auto& report, bool json) {
+  std::fputs((json ? report.json() : report.text()).c_str(), stdout);
+  std::fflush(stdout);
+}
 
 /// Progress on standard error: one line redrawn in place on a terminal, and a plain line now and then elsewhere.
 class ProgressLine {

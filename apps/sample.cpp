@@ -34,29 +34,21 @@ SampleReport sample(const Arguments& arguments) {
 
 void declare(CLI::App& app, Arguments& arguments) {
   SampleOptions& options = arguments.sample;
-  app.add_option("--model", arguments.model, "A run's folder, or one model file")->required()->type_name("RUN");
+  add_model_option(app, arguments.model)->required();
   add_data_options(app, arguments.data);
   app.add_option("--out", options.out, "Where the images and sheets go")->required()->type_name("DIR");
   app.add_option("--stage", arguments.stage, "Default: the last that the run has")->check(CLI::Range(1, 7));
-  app.add_option_function<std::string>(
-         "--split", [&options](const std::string& name) { options.split = name == "val" ? Split::val : Split::train; },
-         "Default: val, if there is one")
-      ->check(CLI::IsMember({"train", "val"}));
+  add_split_option(app, options.split, "Default: val, if there is one");
   app.add_option("--people", arguments.people, "Only the first so many")->check(CLI::PositiveNumber);
   app.add_option("--codes", options.codes, "Samples for each person")->capture_default_str()->check(CLI::Range(1, 100));
   app.add_option("--interpolate", options.interpolation, "Also a sheet with so many images from one code to another")
       ->check(CLI::Range(2, 100));
   app.add_flag("--rebuild", options.rebuild, "Also paint each person from the encoder's code, and report the error");
-  app.add_flag_callback(
-      "--raw-weights", [&options] { options.weights = Weights::raw; },
-      "Paint with the last step's weights, not their average");
-  app.add_option("--seed", options.seed, "For the codes")->check(CLI::NonNegativeNumber);
-  app.add_flag("--json", arguments.json, "Print the report as one JSON object");
+  add_raw_weights_flag(app, options.weights);
+  add_seed_option(app, options.seed, "For the codes");
+  add_json_flag(app, arguments.json);
   add_device_options(app, arguments.device);
-  app.callback([&] {
-    const SampleReport report = sample(arguments);
-    fmt::print("{}", arguments.json ? report.json() : report.text());
-  });
+  app.callback([&] { print_report(sample(arguments), arguments.json); });
 }
 
 }  // namespace

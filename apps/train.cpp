@@ -159,8 +159,10 @@ void declare(CLI::App& app, Arguments& arguments) {
     // Such writes then fail instead: one past a limit on file size as on a full disk, and one of progress harmlessly.
     for (const int signal : {SIGXFSZ, SIGPIPE}) std::signal(signal, SIG_IGN);
     // Ending by the signal tells a shell or a scheduler that the work is not complete.
-    if (!train(arguments, app.count("--preset") > 0) && stop_signal != 0)
-      std::signal(stop_signal, SIG_DFL), std::raise(stop_signal);
+    if (!train(arguments, app.count("--preset") > 0) && stop_signal != 0) {
+      std::signal(stop_signal, SIG_DFL);
+      std::raise(stop_signal);
+    }
   });
 }
 

@@ -186,6 +186,12 @@ TEST_CASE_METHOD(Programs, "a run of each released format opens, samples and goe
   CHECK(fs::exists(out));
 }
 
+TEST_CASE_METHOD(Programs, "a report that cannot be written is a fault") {
+  check_refused(run({"/bin/sh", "-c", "exec \"$@\" > /dev/full", "sh", program_path("pmc_data"), "check", data,
+                     "--json", "--sheet", folder / "sheet.png"}),
+                "cannot write to standard output");
+}
+
 TEST_CASE_METHOD(Programs, "pmc_sample names a split that the data lacks") {
   for (const char* kind : {"leftImg8bit", "gtFine"}) fs::remove_all(data / kind / "val");
   REQUIRE(train({"--max-steps", "1"}).status == 0);

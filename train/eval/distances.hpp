@@ -5,6 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "pmc/train/eval/estimate.hpp"
+
 // Distances between two sets of features, in float64. The results do not depend on `threads` (0: the default count).
 
 namespace pmc {
@@ -23,11 +25,6 @@ inline constexpr std::size_t kFewestRows = 3;
 
 /// The squared Fréchet distance between Gaussians with the sets' means and covariances: FID (Heusel et al. 2017).
 double frechet_distance(const Features& a, const Features& b, int threads = 0);
-
-/// An estimate, and its 95% interval.
-struct Estimate {
-  double value = 0, low = 0, high = 0;
-};
 
 /// Its time grows with the square of the rows, so kernel_distance draws about this many from a larger set.
 inline constexpr std::size_t kMostKernelRows = 5000;

@@ -79,7 +79,7 @@ std::optional<double> MissCurve::miss_rate(std::span<const int> copies) const {
   return 100 * std::pow(product, 1.0 / kFalseAlarmsPerFrame.size());
 }
 
-std::optional<Difference> compare(const MissCurve& first, const MissCurve& second, int resamples, std::uint64_t seed) {
+std::optional<Estimate> compare(const MissCurve& first, const MissCurve& second, int resamples, std::uint64_t seed) {
   const std::optional<double> before = first.miss_rate(), after = second.miss_rate();
   if (!before || !after) return std::nullopt;
   std::vector<double> differences;
@@ -91,7 +91,7 @@ std::optional<Difference> compare(const MissCurve& first, const MissCurve& secon
     const std::optional<double> from = first.miss_rate(copies), to = second.miss_rate(copies);
     if (from && to) differences.push_back(*to - *from);
   }
-  return Difference{*after - *before, quantile(differences, 0.025), quantile(differences, 0.975)};
+  return Estimate{*after - *before, quantile(differences, 0.025), quantile(differences, 0.975)};
 }
 
 }  // namespace pmc

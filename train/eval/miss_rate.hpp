@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "pmc/train/eval/detections.hpp"
+#include "pmc/train/eval/estimate.hpp"
 
 namespace pmc {
 
@@ -53,12 +54,8 @@ class MissCurve {
   std::vector<int> pedestrians_;
 };
 
-/// In points of miss rate, second less first, with a 95% interval.
-struct Difference {
-  double value, low, high;
-};
-
-/// A paired bootstrap: both detectors are scored on the same draws of frames. Nothing if the subset has nobody.
-std::optional<Difference> compare(const MissCurve& first, const MissCurve& second, int resamples, std::uint64_t seed);
+/// In points of miss rate, second less first. The interval is a paired bootstrap's: both detectors are scored on the
+/// same draws of frames. Nothing if the subset has nobody.
+std::optional<Estimate> compare(const MissCurve& first, const MissCurve& second, int resamples, std::uint64_t seed);
 
 }  // namespace pmc

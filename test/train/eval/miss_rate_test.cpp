@@ -103,9 +103,9 @@ TEST_CASE("detections count from 0.8 of the subset's least height, and only a fr
 
 TEST_CASE("the bootstrap's interval is the binomial one") {
   const auto interval = [](int first, int second) {
-    return compare(Case(first).curve(), Case(second).curve(), 2000, 0).value_or(Difference{1, 1, 1});
+    return compare(Case(first).curve(), Case(second).curve(), 2000, 0).value_or(Estimate{1, 1, 1});
   };
-  const Difference gain = interval(50, 70), none = interval(50, 50);
+  const Estimate gain = interval(50, 70), none = interval(50, 50);
   const double reach = 1.96 * std::sqrt(100 * 0.2 * 0.8);
   CHECK(gain.value == Approx(-20));
   CHECK(gain.low == Approx(-20 - reach).margin(1.5));
