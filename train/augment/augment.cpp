@@ -132,8 +132,12 @@ void say_limits(std::span<const Model> models, const Scenes& scenes, std::size_t
   }
 }
 
-void run(Device& device, std::span<const Model> models, const Dataset& dataset, const AugmentOptions& options,
-         AugmentReport& report) {
+}  // namespace
+
+AugmentReport augment(Device& device, std::span<const Model> models, const Dataset& dataset,
+                      const AugmentOptions& options) {
+  validate(dataset, options);
+  const Stopwatch whole;
   const std::optional<CityPersons> boxes = CityPersons::find(dataset, options.citypersons);
   const Scenes scenes(dataset, options.split, boxes);
   check_annotations(scenes, options);
@@ -141,7 +145,7 @@ void run(Device& device, std::span<const Model> models, const Dataset& dataset, 
                              ? Scenes(*options.shapes_from, Split::train, CityPersons::find(*options.shapes_from))
                              : Scenes(dataset, Split::train, boxes);
   const Annotator annotator(scenes);
-  report.frames = options.frames.value_or(scenes.count());
+  AugmentReport report{.frames = options.frames.value_or(scenes.count())};
   json recipe = recipe_of(models, scenes, teacher, options);
   if (boxes) recipe["citypersons"] = fmt::format("{:016x}", boxes->fingerprint());
   const Output output(options.out, std::array{dataset.root(), teacher.dataset().root()}, recipe, report.frames, scenes,
@@ -153,7 +157,7 @@ void run(Device& device, std::span<const Model> models, const Dataset& dataset, 
                     options.seed);
   output.claim();
 
-  std::optional<TimedScope> surveying(report.seconds.survey);
+  const Stopwatch surveying;
   CocoWriter original(options.out, part::kOriginal, annotator), merged(options.out, "merged", annotator);
   Survey survey(teacher, options.placement.height.high, unlabelled > 0);
   const bool is_own_teacher = !options.shapes_from && options.split == Split::train;
@@ -163,21 +167,10 @@ void run(Device& device, std::span<const Model> models, const Dataset& dataset, 
   report.shapes = habits.shapes.size();
   original.finish();
   write_yolo_index(options.out, annotator, export_val(scenes, Scenes(dataset, Split::val, boxes), annotator, options));
-  surveying.reset();
+  report.seconds.survey = surveying.seconds();
 
   report.people = output.finish(make_frames(scenes, habits, composer, output, options, report), merged);
-}
-
-}  // namespace
-
-AugmentReport augment(Device& device, std::span<const Model> models, const Dataset& dataset,
-                      const AugmentOptions& options) {
-  validate(dataset, options);
-  AugmentReport report;
-  {
-    const TimedScope all(report.seconds.total);
-    run(device, models, dataset, options, report);
-  }
+  report.seconds.total = whole.seconds();
   return report;
 }
 
