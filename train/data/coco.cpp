@@ -86,10 +86,13 @@ void read_coco_instances(const FrameSource& source, Box size, Frame& frame) {
   std::ranges::stable_sort(layers, {},
                            [](const Layer& at) { return std::tuple(is_instance(at.id), is_person(at.id), -at.area); });
   frame.instances = {size.width, size.height};
+  frame.labels = {size.width, size.height};
   for (const Layer& layer : layers) {
     const Box& box = layer.patch.box;
     for_each_run(layer.patch.mask, [&](const Box& run, std::uint8_t inside) {
-      if (inside != 0) fill(frame.instances, run.moved(box.x, box.y), layer.id);
+      if (inside == 0) return;
+      fill(frame.instances, run.moved(box.x, box.y), layer.id);
+      fill(frame.labels, run.moved(box.x, box.y), label_of(layer.id));
     });
   }
 }

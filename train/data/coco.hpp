@@ -8,7 +8,7 @@
 
 namespace pmc {
 
-/// Reads the frame's annotations into its instances. `size` is the decoded image's, or empty if that was not read.
+/// Reads the frame's annotations into both its maps. `size` is the decoded image's, or empty if that was not read.
 /// Throws Error, naming the annotation file.
 void read_coco_instances(const FrameSource& source, Box size, Frame& frame);
 
