@@ -143,7 +143,7 @@ void rule(const RandomScale& op, Backward& b) {
 
 void rule(const PyramidPool& op, Backward& b) {
   b.give(op.x,
-         b.graph().add(PyramidPoolGradient{.dy = b.dy(), .winners = b.rows(op.winners), .dx = b.like_rows(op.x)}));
+         b.graph().add(PyramidPoolGradient{.dy = b.dy(), .winners = b.rows(op.winners), .y = b.like_rows(op.x)}));
 }
 
 void rule(const Loss& op, Backward& b) {

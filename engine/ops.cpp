@@ -131,7 +131,7 @@ BoxesOnMap on_map(std::string_view op, const Boxes& boxes, const Shape& map) {
 Tensor weighted_box_mask(std::string_view op, const Boxes& boxes, const Shape& map, float power) {
   Graph& graph = boxes.values.graph();
   const Tensor mask = graph.temporary({boxes.values.shape().n, map.h, map.w, 1});
-  return graph.add(BoxMask{.where = on_map(op, boxes, map), .mask = mask, .power = power});
+  return graph.add(BoxMask{.where = on_map(op, boxes, map), .y = mask, .power = power});
 }
 
 }  // namespace

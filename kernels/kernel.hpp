@@ -28,7 +28,7 @@ struct Merged;
 ///
 /// A kernel's operands share one compute type, except those marked wide (see wide_type). Arithmetic is wide.
 /// Padding channels are computed like any other, which keeps them zero. Any operand that is not a filter or marked
-/// dense may be a slice of channels.
+/// dense may be a slice of channels. The first that it writes is its result, through which gradients flow.
 using Kernel = std::variant<Conv, ConvDataGradient, ConvWeightGradient, Pointwise, Copy, Multiply, ChannelAffine,
                             ScaleNoise, PixelSum, BiasGradient, Norm, NormGradient, Attention, AttentionGradient, Pool,
                             Upsample, MaxPoolGradient, Reflect, RandomScale, BoundingBox, BoxMask, PyramidPool,

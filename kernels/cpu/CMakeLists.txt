@@ -1,6 +1,6 @@
 find_package(hwy REQUIRED)
 
-target_sources(pmc_kernels PRIVATE baselines.cpp block.cpp correlation.cpp cpu.cpp direct.cpp gradient.cpp matrix.cpp
+target_sources(pmc_kernels PRIVATE block.cpp box.cpp correlation.cpp cpu.cpp direct.cpp gradient.cpp matrix.cpp
                pointwise.cpp reduction.cpp streaming.cpp team.cpp transform.cpp winograd.cpp winograd_gradient.cpp)
 target_link_libraries(pmc_kernels PRIVATE hwy::hwy)
 # Each instruction set compiles the vector kernels once more. This leaves AVX-512, AVX2, NEON and the baseline.

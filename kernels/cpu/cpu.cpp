@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "pmc/kernels/cpu/baselines.hpp"
+#include "pmc/kernels/cpu/box.hpp"
 #include "pmc/kernels/cpu/direct.hpp"
+#include "pmc/kernels/cpu/formula.hpp"
 #include "pmc/kernels/cpu/gradient.hpp"
 #include "pmc/kernels/cpu/pointwise.hpp"
 #include "pmc/kernels/cpu/reduction.hpp"

@@ -1,4 +1,4 @@
-// The kernels that make one pass and sum nothing. Memory traffic bounds them all.
+// The kernels that make one pass, with no sum over a whole map. Memory traffic bounds them all.
 #include "pmc/kernels/cpu/pointwise.hpp"
 
 #include <array>
@@ -145,14 +145,21 @@ void compute(const Pool& op, const Team& team) { HWY_DYNAMIC_DISPATCH(pool)(op, 
 void compute(const Upsample& op, const Team& team) { HWY_DYNAMIC_DISPATCH(upsample)(op, team); }
 void compute(const MaxPoolGradient& op, const Team& team) { HWY_DYNAMIC_DISPATCH(max_pool_gradient)(op, team); }
 
-// A latent code is too short for vectors or threads.
-void compute(const ScaleNoise& op, const Team& /*team*/) {
-  for (Index pixel = 0; pixel < op.y.pixels(); ++pixel) {
-    for (int c = 0; c < op.y.c; ++c) {
-      const auto read = [&](const View& view, float absent) { return view ? view.at<float>(pixel)[c] : absent; };
-      op.y.at<float>(pixel)[c] = op(read(op.noise, 0), read(op.log_variance, 0), read(op.factor, 1), read(op.mean, 0));
+// Faster than its formula, which would find a pixel's sources again for each pack.
+void compute(const Reflect& op, const Team& team) {
+  team.share(Index{op.y.n} * op.y.h, op.y.w * op.y.c, [&](Range lines) {
+    for (Index line = lines.first; line < lines.end(); ++line) {
+      const int image = line / op.y.h, row = line % op.y.h;
+      for (int column = 0; column < op.y.w; ++column) {
+        float* y = op.y.at<float>(line * op.y.w + column);
+        std::fill_n(y, op.y.c, 0.0F);
+        op.each_source(image, row, column, [&](Index source) {
+          const float* x = op.x.at<float>(source);
+          for (int c = 0; c < op.y.c; ++c) y[c] += x[c];
+        });
+      }
     }
-  }
+  });
 }
 
 void compute(const Condition& op, const Team& team) {

@@ -7,11 +7,9 @@
 
 namespace pmc::kernels::cuda {
 
-__host__ __device__ inline int widest_output(const Condition& op) { return op.planes ? op.planes.c : kPack; }
-
 template <class T>
 __global__ void __launch_bounds__(kThreads) condition_kernel(const Condition op) {
-  const Place at = own_place(widest_output(op));
+  const Place at = own_place(op.planes.c);
   if (at.pixel >= op.image.pixels()) return;
   const Position position = position_in(op.image, at.pixel);
   const StagePixel<float> seen = op.read<float>(position.image, position.row, position.column);
@@ -27,7 +25,7 @@ __global__ void __launch_bounds__(kThreads) condition_kernel(const Condition op)
 
 template <class T>
 Routine routine(const Condition& op) {
-  return elementwise(condition_kernel<T>, packs_of(op.image) * (widest_output(op) / kPack));
+  return elementwise(condition_kernel<T>, packs_of(op.image) * (op.planes.c / kPack));
 }
 
 }  // namespace pmc::kernels::cuda

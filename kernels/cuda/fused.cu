@@ -4,11 +4,13 @@
 #include "pmc/kernels/cuda/fused.hpp"
 
 #include <string>
+#include <type_traits>
 
 #include "pmc/kernels/cuda/adam.cuh"
 #include "pmc/kernels/cuda/attention.cuh"
-#include "pmc/kernels/cuda/baselines.cuh"
+#include "pmc/kernels/cuda/box.cuh"
 #include "pmc/kernels/cuda/condition.cuh"
+#include "pmc/kernels/cuda/formula.cuh"
 #include "pmc/kernels/cuda/loss.cuh"
 #include "pmc/kernels/cuda/norm.cuh"
 #include "pmc/kernels/cuda/pointwise.cuh"

@@ -3,44 +3,14 @@
 #include <cuda_bf16.h>
 #include <cuda_runtime.h>
 
-#include <type_traits>
-
-#include "pmc/kernels/view.hpp"
+#include "pmc/kernels/ops/pack.hpp"
 
 // A thread works on a pack of 8 channels: one 128-bit access in bf16, two in float32. `T` is the type in memory.
 
 namespace pmc::kernels::cuda {
 
 using Bf16 = __nv_bfloat16;
-
-/// Registers, as long as every index is a constant: use make_pack and each_channel, which unroll.
-struct Pack {
-  float values[kPack] = {};
-
-  __device__ float& operator[](int channel) { return values[channel]; }
-  __device__ float operator[](int channel) const { return values[channel]; }
-};
-
-template <class Visit>
-__device__ __forceinline__ void each_channel(const Visit& visit) {
-#pragma unroll
-  for (int i = 0; i < kPack; ++i) visit(i);
-}
-
-template <class Value>
-__device__ __forceinline__ Pack make_pack(const Value& value) {
-  Pack pack;
-  each_channel([&](int i) { pack[i] = value(i); });
-  return pack;
-}
-
-__device__ __forceinline__ void operator+=(Pack& sum, const Pack& term) {
-  each_channel([&](int i) { sum[i] += term[i]; });
-}
-
-__device__ __forceinline__ Pack operator*(const Pack& pack, float factor) {
-  return make_pack([&](int i) { return pack[i] * factor; });
-}
+using Pack = PackOf<float>;
 
 /// A pack as it lies in memory. Widening is a step of its own, so that a thread can start all its loads before it
 /// waits.

@@ -2,7 +2,7 @@
 
 #include "pmc/kernels/cuda/launch.cuh"
 
-// The kernels of ops/pointwise.hpp, a thread for each pack of y.
+// The kernels of ops/pointwise.hpp that have no formula, a thread for each pack of y.
 
 namespace pmc::kernels::cuda {
 
@@ -61,36 +61,6 @@ __global__ void __launch_bounds__(kThreads) multiply_kernel(const Multiply op) {
 template <class T>
 Routine routine(const Multiply& op) {
   return elementwise(multiply_kernel<T>, packs_of(op.y));
-}
-
-template <class T>
-__global__ void __launch_bounds__(kThreads) channel_affine_kernel(const ChannelAffine op) {
-  const int pixel = own_place(kPack).pixel;
-  if (pixel >= op.y.pixels()) return;
-  const Pack x = load<T>(op.x, pixel, 0);
-  store<T>(op.y, pixel, 0, make_pack([&](int i) { return x[i] * op.scale[i] + op.shift[i]; }));
-}
-
-template <class T>
-Routine routine(const ChannelAffine& op) {
-  return elementwise(channel_affine_kernel<T>, packs_of(op.y));
-}
-
-template <class T>
-__global__ void __launch_bounds__(kThreads) scale_noise_kernel(const ScaleNoise op) {
-  const Place at = own_place(op.y.c);
-  if (at.pixel >= op.y.pixels()) return;
-  const Pack noise = load<T>(op.noise, at.pixel, at.channel);
-  const Pack log_variance = load<T>(op.log_variance, at.pixel, at.channel);
-  const Pack factor = load_optional<T>(op.factor, at.pixel, at.channel);
-  const Pack mean = load_optional<T>(op.mean, at.pixel, at.channel);
-  store<T>(op.y, at.pixel, at.channel,
-           make_pack([&](int i) { return op(noise[i], log_variance[i], op.factor ? factor[i] : 1.0F, mean[i]); }));
-}
-
-template <class T>
-Routine routine(const ScaleNoise& op) {
-  return elementwise(scale_noise_kernel<T>, packs_of(op.y));
 }
 
 template <class Wide>

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "pmc/kernels/operands.hpp"
+#include "pmc/kernels/ops/formula.hpp"
 
 // A rectangle in each image, which differs from run to run while all shapes stay fixed. Boxes are [n, 1, 1, 8] and
 // float32 whatever the compute type: top, left, height and width, then zeros. Only the first channel of a map counts.
@@ -67,20 +67,20 @@ struct BoxesOnMap {
   bool operator==(const BoxesOnMap&) const = default;
 };
 
-/// mask = (the box's share of the map's area) ^ power inside the box, and 0 outside.
+/// y = (the box's share of the map's area) ^ power inside the box, and 0 outside.
 struct BoxMask {
   static constexpr auto kName = "box_mask";
   BoxesOnMap where;
-  View mask;
+  View y;
   float power = 0;
 
-  template <class Real>
-  PMC_HOST_DEVICE Real value(int image, int row, int column) const {
-    const Rectangle box = where.of(image);
-    if (!box.holds(row, column)) return 0;
-    return std::pow(static_cast<Real>(box.height * box.width) / static_cast<Real>(mask.area()), Real{power});
+  template <class Real, class Load>
+  PMC_HOST_DEVICE PackOf<Real> formula(const Site& at, const Load& /*load*/) const {
+    const Rectangle box = where.of(at.image);
+    if (!box.holds(at.row, at.column)) return {};
+    return {{std::pow(static_cast<Real>(box.height * box.width) / static_cast<Real>(y.area()), Real{power})}};
   }
-  Operands operands() { return {.reads = {&where.boxes}, .writes = {&mask}}; }
+  Operands operands() { return {.reads = {&where.boxes}, .writes = {&y}}; }
   bool operator==(const BoxMask&) const = default;
 };
 
@@ -110,21 +110,22 @@ struct PyramidPool {
   bool operator==(const PyramidPool&) const = default;
 };
 
-/// dx = the sum of dy over the bins that a pixel has won.
+/// y, the gradient of the pool's x, is the sum of dy over the bins that a pixel has won.
 struct PyramidPoolGradient {
   static constexpr auto kName = "pyramid_pool_gradient";
-  View dy, winners, dx;
+  View dy, winners, y;
 
-  /// Calls visit(pixel of dy) for each such bin.
-  template <class Visit>
-  PMC_HOST_DEVICE void each_bin_won(std::int64_t pixel, const Visit& visit) const {
-    const std::int64_t first = pixel / dx.area() * PyramidPool::kBins;
-    const auto place = static_cast<float>(pixel % dx.area());
+  template <class Real, class Load>
+  PMC_HOST_DEVICE PackOf<Real> formula(const Site& at, const Load& load) const {
+    const std::int64_t first = std::int64_t{at.image} * PyramidPool::kBins;
+    const auto place = static_cast<float>(at.row * y.w + at.column);
+    Real sum = 0;
     for (std::int64_t bin = first; bin < first + PyramidPool::kBins; ++bin) {
-      if (*winners.at<float>(bin) == place) visit(bin);
+      if (*winners.at<float>(bin) == place) sum += load(dy, bin, 0)[0];
     }
+    return {{sum}};
   }
-  Operands operands() { return {.reads = {&dy, &winners}, .writes = {&dx}}; }
+  Operands operands() { return {.reads = {&dy, &winners}, .writes = {&y}}; }
   bool operator==(const PyramidPoolGradient&) const = default;
 };
 

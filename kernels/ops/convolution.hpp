@@ -65,7 +65,7 @@ struct ConvDataGradient {
   bool operator==(const ConvDataGradient&) const = default;
 };
 
-/// Either stores the gradient in `dfilter` or spends it on `update`, never both.
+/// Either stores the gradient in `dfilter`, which is dense, or spends it on `update`, never both.
 struct ConvWeightGradient {
   static constexpr auto kName = "conv_weight_gradient";
   View x, dy, dfilter;

@@ -6,6 +6,8 @@
 
 namespace pmc::kernels {
 
+/// A function that other kernels can apply as they store. Each kind keeps zero, and so the padding, at zero. The CPU
+/// has the same formulas for vectors, in cpu/vector-inl.hpp.
 struct Activation {
   enum class Kind : std::uint8_t { identity, rectifier, tanh };
 

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "pmc/kernels/operands.hpp"
 #include "pmc/kernels/ops/epilogue.hpp"
+#include "pmc/kernels/ops/formula.hpp"
 
 namespace pmc::kernels {
 
@@ -51,6 +51,11 @@ struct ChannelAffine {
   float scale[kPack] = {};
   float shift[kPack] = {};
 
+  template <class Real, class Load>
+  PMC_HOST_DEVICE PackOf<Real> formula(const Site& at, const Load& load) const {
+    const PackOf<Real> values = load(x, at.pixel, 0);
+    return make_pack([&](int i) { return values[i] * scale[i] + shift[i]; });
+  }
   Operands operands() { return {.reads = {&x}, .writes = {&y}}; }
   bool operator==(const ChannelAffine&) const = default;
 };
@@ -63,10 +68,14 @@ struct ScaleNoise {
   View noise, log_variance, factor, mean, y;
   float scale = 1;
 
-  /// An absent factor is passed as 1, and an absent mean as 0.
-  template <class Real>
-  PMC_HOST_DEVICE Real operator()(Real noise_value, Real log_variance_value, Real factor_value, Real mean_value) const {
-    return scale * noise_value * std::exp(log_variance_value / 2) * factor_value + mean_value;
+  template <class Real, class Load>
+  PMC_HOST_DEVICE PackOf<Real> formula(const Site& at, const Load& load) const {
+    const auto read = [&](const View& view, Real absent) {
+      return view ? load(view, at.pixel, at.channel) : make_pack([=](int) { return absent; });
+    };
+    const PackOf<Real> noises = read(noise, 0), logs = read(log_variance, 0), factors = read(factor, 1),
+                       means = read(mean, 0);
+    return make_pack([&](int i) { return scale * noises[i] * std::exp(logs[i] / 2) * factors[i] + means[i]; });
   }
   Operands operands() { return {.reads = {&noise, &log_variance, &factor, &mean}, .writes = {&y}}; }
   bool operator==(const ScaleNoise&) const = default;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pmc/kernels/operands.hpp"
+#include "pmc/kernels/ops/formula.hpp"
 
 namespace pmc::kernels {
 
@@ -23,14 +23,22 @@ struct RandomScale {
     bits = (bits ^ bits >> 13U) * 0xc2b2ae35U;
     return bits ^ bits >> 16U;
   }
-  /// An image's seed is the exclusive or of this over its code.
-  PMC_HOST_DEVICE static std::uint32_t seed_bit(bool positive, int channel) {
-    return static_cast<std::uint32_t>(positive) << channel % 32;
-  }
-  /// `place` is row * y.w + column.
-  PMC_HOST_DEVICE float factor(std::uint32_t seed, int place, int channel) const {
-    const std::uint32_t draw = mix(mix(mix(mix(seed) + stream) + place) + channel) % count;
-    return draw == 0 ? factors[0] : draw == 1 ? factors[1] : factors[2];  // An index would cost a GPU local memory.
+  template <class Real, class Load>
+  PMC_HOST_DEVICE PackOf<Real> formula(const Site& at, const Load& load) const {
+    std::uint32_t seed = 0;
+    for (int first = 0; first < code.c; first += kPack) {
+      const PackOf<Real> values = load(code, at.image, first);
+      std::uint32_t signs = 0;
+      each_channel([&](int i) { signs |= static_cast<std::uint32_t>(values[i] > 0) << i; });
+      seed ^= signs << first % 32;
+    }
+    const std::uint32_t of_pixel = mix(mix(mix(seed) + stream) + at.row * y.w + at.column);
+    const PackOf<Real> values = load(x, at.pixel, at.channel);
+    return make_pack([&](int i) {
+      const std::uint32_t draw = mix(of_pixel + at.channel + i) % count;
+      // An index would cost a GPU local memory.
+      return values[i] * (draw == 0 ? factors[0] : draw == 1 ? factors[1] : factors[2]);
+    });
   }
   Operands operands() { return {.reads = {&x, &code}, .writes = {&y}}; }
   bool operator==(const RandomScale&) const = default;

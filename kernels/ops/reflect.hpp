@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pmc/kernels/operands.hpp"
+#include "pmc/kernels/ops/formula.hpp"
 
 namespace pmc::kernels {
 
@@ -9,6 +9,13 @@ namespace pmc::kernels {
 struct Reflect {
   static constexpr auto kName = "reflect";
   View x, y;
+
+  template <class Real, class Load>
+  PMC_HOST_DEVICE PackOf<Real> formula(const Site& at, const Load& load) const {
+    PackOf<Real> sum;
+    each_source(at.image, at.row, at.column, [&](std::int64_t source) { sum += load(x, source, at.channel); });
+    return sum;
+  }
 
   /// Calls visit(pixel of x) for each term of a pixel of y.
   template <class Visit>

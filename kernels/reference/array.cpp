@@ -3,20 +3,6 @@
 namespace pmc::kernels::reference {
 namespace {
 
-double read(const View& view, std::int64_t pixel, int channel) {
-  switch (view.dtype) {
-    case DType::f64:
-      return view.at<double>(pixel)[channel];
-    case DType::f32:
-      return view.at<float>(pixel)[channel];
-    case DType::bf16:
-      return from_bf16(view.at<std::uint16_t>(pixel)[channel]);
-    case DType::u8:
-      break;
-  }
-  return view.at<std::uint8_t>(pixel)[channel];
-}
-
 void write(const View& view, std::int64_t pixel, int channel, double value) {
   switch (view.dtype) {
     case DType::f64:
@@ -35,13 +21,24 @@ void write(const View& view, std::int64_t pixel, int channel, double value) {
 
 }  // namespace
 
-Array::Array(const View& shape, double fill)
-    : values_(shape ? shape.elements() : 1, fill), channels_(shape.c), present_(shape ? 1 : 0) {}
+double read(const View& view, std::int64_t pixel, int channel) {
+  switch (view.dtype) {
+    case DType::f64:
+      return view.at<double>(pixel)[channel];
+    case DType::f32:
+      return view.at<float>(pixel)[channel];
+    case DType::bf16:
+      return from_bf16(view.at<std::uint16_t>(pixel)[channel]);
+    case DType::u8:
+      break;
+  }
+  return view.at<std::uint8_t>(pixel)[channel];
+}
 
-Array Array::zeros(const View& shape) { return {shape, 0}; }
+Array::Array(const View& shape) : values_(shape ? shape.elements() : 1), channels_(shape.c), present_(shape ? 1 : 0) {}
 
-Array Array::load(const View& view, double absent) {
-  Array array(view, absent);
+Array Array::load(const View& view) {
+  Array array(view);
   for (std::int64_t pixel = 0; pixel < view.pixels(); ++pixel) {
     for (int channel = 0; channel < view.c; ++channel) array(pixel, channel) = read(view, pixel, channel);
   }

@@ -6,12 +6,15 @@
 
 namespace pmc::kernels::reference {
 
+/// One element of an operand in host memory.
+double read(const View& view, std::int64_t pixel, int channel);
+
 /// A dense float64 copy of an operand in host memory.
 class Array {
  public:
-  /// An absent operand reads as `absent` everywhere.
-  static Array load(const View& view, double absent = 0);
-  static Array zeros(const View& shape);
+  /// An absent operand reads as zero everywhere.
+  static Array load(const View& view);
+  static Array zeros(const View& shape) { return Array(shape); }
 
   /// Rounds to the view's type. Storing to an absent operand does nothing.
   void store(const View& view) const;
@@ -24,7 +27,7 @@ class Array {
   const std::vector<double>& values() const { return values_; }
 
  private:
-  Array(const View& shape, double fill);
+  explicit Array(const View& shape);
 
   std::vector<double> values_;
   int channels_;

@@ -1,7 +1,6 @@
 #include "pmc/kernels/reference/reference.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "pmc/kernels/reference/array.hpp"
 
@@ -149,6 +148,21 @@ void compute(const ConvWeightGradient& op) {
   spend(dfilter, op.update);
 }
 
+template <HasFormula Op>
+void compute(const Op& op) {
+  const auto load = [](const View& view, std::int64_t pixel, int channel) {
+    return make_pack([&](int i) { return read(view, pixel, channel + i); });
+  };
+  Array y = Array::zeros(op.y);
+  each_pixel(op.y, [&](int image, int row, int column, std::int64_t pixel) {
+    for (int channel = 0; channel < op.y.c; channel += kPack) {
+      const PackOf<double> pack = op.template formula<double>({image, row, column, pixel, channel}, load);
+      std::ranges::copy(pack.values, &y(pixel, channel));
+    }
+  });
+  y.store(op.y);
+}
+
 void compute(const Pointwise& op) { finish(Array::load(op.x), op.epilogue, op.y); }
 
 void compute(const Copy& op) { Array::load(op.x).store(op.y); }
@@ -167,17 +181,6 @@ void compute(const Multiply& op) {
   const Array x = Array::load(op.x), mask = mask_over(op.mask, op.y);
   const int spread = op.y.area() / op.x.area();
   fill(op.y, [&](std::int64_t p, int c) { return op.scale * x(p / spread, c) * mask[p]; });
-}
-
-void compute(const ChannelAffine& op) {
-  const Array x = Array::load(op.x);
-  fill(op.y, [&](std::int64_t p, int c) { return x(p, c) * op.scale[c] + op.shift[c]; });
-}
-
-void compute(const ScaleNoise& op) {
-  const Array noise = Array::load(op.noise), log_variance = Array::load(op.log_variance);
-  const Array factor = Array::load(op.factor, 1), mean = Array::load(op.mean);
-  fill(op.y, [&](std::int64_t p, int c) { return op(noise(p, c), log_variance(p, c), factor(p, c), mean(p, c)); });
 }
 
 void compute(const PixelSum& op) {
@@ -334,25 +337,6 @@ void compute(const Condition& op) {
   fill(op.planes, [&](std::int64_t p, int c) { return pixels[p % op.image.pixels()].plane(c, op.use_maps); });
 }
 
-void compute(const Reflect& op) {
-  const Array x = Array::load(op.x);
-  Array y = Array::zeros(op.y);
-  each_pixel(op.y, [&](int image, int row, int column, std::int64_t pixel) {
-    op.each_source(image, row, column,
-                   [&](std::int64_t source) { add_scaled(&y(pixel, 0), x.pixel(source), 1, op.y.c); });
-  });
-  y.store(op.y);
-}
-
-void compute(const RandomScale& op) {
-  const Array x = Array::load(op.x), code = Array::load(op.code);
-  std::vector<std::uint32_t> seeds(op.y.n);
-  for (int i = 0; i < op.code.elements(); ++i)
-    seeds[i / op.code.c] ^= RandomScale::seed_bit(code[i] > 0, i % op.code.c);
-  const int area = op.y.area();
-  fill(op.y, [&](std::int64_t p, int c) { return x(p, c) * op.factor(seeds[p / area], p % area, c); });
-}
-
 void compute(const BoundingBox& op) {
   const Array mask = Array::load(op.mask);
   std::vector<BoundingBox::Extent> found(op.mask.n, op.nothing());
@@ -360,14 +344,6 @@ void compute(const BoundingBox& op) {
     if (mask(pixel, 0) > 0) found[image] = found[image].with(BoundingBox::Extent::of(row, column));
   });
   for (int image = 0; image < op.mask.n; ++image) op.store(image, found[image]);
-}
-
-void compute(const BoxMask& op) {
-  Array mask = Array::zeros(op.mask);
-  each_pixel(op.mask, [&](int image, int row, int column, std::int64_t pixel) {
-    mask(pixel, 0) = op.value<double>(image, row, column);
-  });
-  mask.store(op.mask);
 }
 
 void compute(const PyramidPool& op) {
@@ -382,15 +358,6 @@ void compute(const PyramidPool& op) {
   });
   y.store(op.y);
   winners.store(op.winners);
-}
-
-void compute(const PyramidPoolGradient& op) {
-  const Array dy = Array::load(op.dy), winners = Array::load(op.winners);
-  Array dx = Array::zeros(op.dx);
-  each_pixel(op.dy, [&](int image, int, int, std::int64_t bin) {
-    dx(op.dx.pixel(image, 0, 0) + static_cast<int>(winners(bin, 0)), 0) += dy(bin, 0);
-  });
-  dx.store(op.dx);
 }
 
 void compute(const Blend& op) {

@@ -58,7 +58,7 @@ class Workbench final : public Device {
       view->data = memory.emplace_back(holding(random_bytes(*view, must_be_fractions(kernel, view)))).get();
     }
     if (const auto* op = std::get_if<kernels::PyramidPool>(&kernel)) cover(op->x, op->where);
-    if (const auto* op = std::get_if<kernels::BoxMask>(&kernel)) cover(op->mask, op->where);
+    if (const auto* op = std::get_if<kernels::BoxMask>(&kernel)) cover(op->y, op->where);
     if (const auto* op = std::get_if<kernels::PyramidPoolGradient>(&kernel)) draw_winners(*op);
     cuda::link_followers(kernel);
     const Buffer workspace = holding(std::vector(routine.workspace_bytes, std::byte{0xff}));
@@ -92,7 +92,7 @@ class Workbench final : public Device {
   /// Winners are whole numbers, which name pixels.
   void draw_winners(const kernels::PyramidPoolGradient& op) {
     for (std::int64_t bin = 0; bin < op.winners.pixels(); ++bin) {
-      const std::array place{static_cast<float>(random_.below(op.dx.area()))};
+      const std::array place{static_cast<float>(random_.below(op.y.area()))};
       upload(reinterpret_cast<std::byte*>(op.winners.at<float>(bin)), std::as_bytes(std::span(place)));
     }
   }

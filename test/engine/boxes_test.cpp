@@ -1,6 +1,7 @@
 // The back ends share these ops' formulas, so the op table cannot check those. Here the answers are written out.
 #include <algorithm>
 #include <array>
+#include <map>
 #include <numeric>
 
 #include "pmc/engine/device_choice.hpp"
@@ -60,6 +61,16 @@ TEST_CASE("reflection does not repeat the edge") {
   const Floats padded = around({}, [](const Boxes&, Tensor x) { return reflection_pad(x, 2); });
   CHECK(Floats(padded.begin(), padded.begin() + 5) == Floats{26, 25, 24, 25, 26});
   CHECK(Floats(padded.end() - 4, padded.end()) == Floats{118, 119, 118, 117});
+}
+
+TEST_CASE("random factors are equally likely") {
+  const Floats scaled =
+      around({}, [](const Boxes&, Tensor x) { return random_scale(x, std::array{-1.0F, 0.0F, 2.0F}, {}, 0); });
+  std::map<float, int> draws;
+  for (std::size_t i = 1; i < scaled.size(); ++i) ++draws[scaled[i] / i];
+  CHECK(draws.size() == 3);
+  for (const float factor : {-1.0F, 0.0F, 2.0F})
+    CHECK(draws[factor] == Approx(143 / 3.0).margin(17));  // Three deviations.
 }
 
 TEST_CASE("maps on which a box could vanish are refused") {

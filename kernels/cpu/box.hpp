@@ -5,11 +5,7 @@
 
 namespace pmc::kernels::cpu {
 
-void compute(const Reflect& op, const Team& team);
-void compute(const RandomScale& op, const Team& team);
 void compute(const BoundingBox& op, const Team& team);
-void compute(const BoxMask& op, const Team& team);
 void compute(const PyramidPool& op, const Team& team);
-void compute(const PyramidPoolGradient& op, const Team& team);
 
 }  // namespace pmc::kernels::cpu

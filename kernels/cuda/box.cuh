@@ -2,44 +2,9 @@
 
 #include "pmc/kernels/cuda/tile.cuh"
 
-// The kernels that only pix2pixHD and PS-GAN use. The two that search take a block for each result, and are bound by
-// its chain of loads. The others take a thread for each pack of the result.
+// The kernels of ops/box.hpp that search. They take a block for each result, and are bound by its chain of loads.
 
 namespace pmc::kernels::cuda {
-
-template <class T>
-__global__ void __launch_bounds__(kThreads) reflect_kernel(const Reflect op) {
-  const Place at = own_place(op.y.c);
-  if (at.pixel >= op.y.pixels()) return;
-  const Position to = position_in(op.y, at.pixel);
-  Pack y;
-  op.each_source(to.image, to.row, to.column, [&](std::int64_t source) { y += load<T>(op.x, source, at.channel); });
-  store<T>(op.y, at.pixel, at.channel, y);
-}
-
-template <class T>
-Routine routine(const Reflect& op) {
-  return elementwise(reflect_kernel<T>, packs_of(op.y));
-}
-
-template <class T>
-__global__ void __launch_bounds__(kThreads) random_scale_kernel(const RandomScale op) {
-  const Place at = own_place(op.y.c);
-  if (at.pixel >= op.y.pixels()) return;
-  std::uint32_t seed = 0;
-  for (int first = 0; first < op.code.c; first += kPack) {
-    const Pack code = load<T>(op.code, at.pixel / op.y.area(), first);
-    each_channel([&](int i) { seed ^= RandomScale::seed_bit(code[i] > 0, first + i); });
-  }
-  const Pack x = load<T>(op.x, at.pixel, at.channel);
-  store<T>(op.y, at.pixel, at.channel,
-           make_pack([&](int i) { return x[i] * op.factor(seed, at.pixel % op.y.area(), at.channel + i); }));
-}
-
-template <class T>
-Routine routine(const RandomScale& op) {
-  return elementwise(random_scale_kernel<T>, packs_of(op.y));
-}
 
 /// Together: all threads' findings, joined by Finding::with. Only thread 0 gets the whole.
 template <class Finding>
@@ -84,19 +49,6 @@ Routine routine(const BoundingBox& op) {
   return searching<BoundingBox::Extent>(bounding_box_kernel<T>, op.mask.n);
 }
 
-template <class T>
-__global__ void __launch_bounds__(kThreads) box_mask_kernel(const BoxMask op) {
-  const int pixel = own_place(kPack).pixel;
-  if (pixel >= op.mask.pixels()) return;
-  const Position at = position_in(op.mask, pixel);
-  store<T>(op.mask, pixel, 0, lone(op.value<float>(at.image, at.row, at.column)));
-}
-
-template <class T>
-Routine routine(const BoxMask& op) {
-  return elementwise(box_mask_kernel<T>, packs_of(op.mask));
-}
-
 struct FirstMaximum {
   float value;
   int place;
@@ -125,20 +77,6 @@ __global__ void __launch_bounds__(kThreads) pyramid_pool_kernel(const PyramidPoo
 template <class T>
 Routine routine(const PyramidPool& op) {
   return searching<FirstMaximum>(pyramid_pool_kernel<T>, packs_of(op.y));
-}
-
-template <class T>
-__global__ void __launch_bounds__(kThreads) pyramid_pool_gradient_kernel(const PyramidPoolGradient op) {
-  const int pixel = own_place(kPack).pixel;
-  if (pixel >= op.dx.pixels()) return;
-  float dx = 0;
-  op.each_bin_won(pixel, [&](std::int64_t bin) { dx += load<T>(op.dy, bin, 0)[0]; });
-  store<T>(op.dx, pixel, 0, lone(dx));
-}
-
-template <class T>
-Routine routine(const PyramidPoolGradient& op) {
-  return elementwise(pyramid_pool_gradient_kernel<T>, packs_of(op.dx));
 }
 
 }  // namespace pmc::kernels::cuda
