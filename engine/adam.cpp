@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "pmc/engine/ops/building.hpp"
 #include "pmc/kernels/error.hpp"
 
 namespace pmc {
@@ -30,7 +31,13 @@ void adam_update(Tensor parameter, Tensor gradient, Tensor coefficients) {
   if (declared == nullptr) throw Error("adam_update: only a parameter can be trained");
   const std::string& name = declared->name;
   if (!gradient) throw Error("adam_update: " + name + " has no gradient, since no loss depends on it");
-  if (gradient.shape() != parameter.shape()) throw Error("adam_update: the gradient has another shape than " + name);
+  common_graph("adam_update", {parameter, gradient, coefficients});
+  require(gradient.shape() == parameter.shape() &&
+              (gradient.dtype() == graph.compute() || gradient.dtype() == graph.wide()),
+          "adam_update", "the gradient must be shaped like " + name + ", and wide or of the compute type",
+          {parameter, gradient});
+  require(coefficients.shape() == Shape{.channels = kPack} && coefficients.dtype() == graph.wide(), "adam_update",
+          "its coefficients must come from adam_input", {coefficients});
   graph.set_label(name);
   graph.add(kernels::Adam{
       .gradient = gradient,

@@ -20,7 +20,8 @@ Tensor adam_input(Graph& graph, const std::string& name);
 /// What to set that input to for the group's `step`, counted from 1.
 std::array<float, kPack> adam_coefficients(const AdamSettings& settings, double rate, std::int64_t step);
 
-/// Makes each run end with one step of Adam on a parameter.
+/// Makes each run end with one step of Adam on a parameter, as PyTorch takes it with no weight decay.
+/// `coefficients` is an adam_input.
 void adam_update(Tensor parameter, Tensor gradient, Tensor coefficients);
 
 }  // namespace pmc

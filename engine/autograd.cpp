@@ -1,5 +1,7 @@
 #include "pmc/engine/autograd.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 
@@ -58,9 +60,9 @@ std::vector<bool> find_dependents(Graph& graph, const std::vector<Tensor>& targe
   for (Node& node : graph.nodes()) {
     if (const auto* view = node.as<Slice>(); view != nullptr && view->stops_gradient) continue;
     const Operands operands = node.operands();
-    if (operands.writes.empty() || graph.value(operands.writes.front()->id).role != Role::temporary) continue;
-    if (std::ranges::any_of(operands.reads, [&](const View* read) -> bool { return depends[read->id]; })) {
-      depends[operands.writes.front()->id] = true;
+    if (std::ranges::none_of(operands.reads, [&](const View* read) -> bool { return depends[read->id]; })) continue;
+    for (const View* write : operands.writes) {
+      if (graph.value(write->id).role == Role::temporary) depends[write->id] = true;
     }
   }
   return depends;
@@ -84,8 +86,13 @@ void carry_back(Graph& graph, Node& node, const View& result, GradientTable& tab
   } else {
     pieces = {assemble(graph.tensor(result), pieces, false)};
     Backward backward(table, pieces.front(), result.n, graph);
-    differentiate(std::get<kernels::Kernel>(node.op), backward);
+    node.gradient(backward);
   }
+}
+
+[[noreturn]] void refuse_gradient(const Graph& graph, std::string_view what) {
+  const std::string place = graph.label().empty() ? "" : fmt::format(" (in {})", graph.label());
+  throw Error(fmt::format("gradients: {} has no gradient{}", what, place));
 }
 
 }  // namespace
@@ -107,9 +114,16 @@ void Backward::give(const View& operand, Tensor gradient) {
   table_.add(operand, {{incoming_.region.first_image, incoming_.region.images, 0, operand.c}, gradient});
 }
 
+void Backward::refuse(std::string_view what) const { refuse_gradient(graph_, what); }
+
 std::vector<Tensor> gradients(const std::vector<Tensor>& losses, const std::vector<Tensor>& targets) {
   if (losses.empty()) return std::vector<Tensor>(targets.size());
+  std::vector<Tensor> all = losses;
+  all.insert(all.end(), targets.begin(), targets.end());
   Graph& graph = losses.front().graph();
+  if (std::ranges::any_of(all, [&](const Tensor& tensor) { return &tensor.graph() != &graph; })) {
+    throw Error("gradients: the losses and the targets must be of one graph");
+  }
   GradientTable table{find_dependents(graph, targets), std::vector<Pieces>(graph.value_count())};
   std::multiset<int> seeds;
   for (const Tensor& loss : losses) seeds.insert(loss.id());
@@ -120,11 +134,19 @@ std::vector<Tensor> gradients(const std::vector<Tensor>& losses, const std::vect
     if (operands.writes.empty()) continue;
     const View result = *operands.writes.front();
     graph.set_label(node.label);
-    if (const auto* loss = node.as<kernels::Loss>()) {
+    const auto* kernel = std::get_if<kernels::Kernel>(&node.op);
+    const auto* loss = node.as<kernels::Loss>();
+    if (loss != nullptr && node.gradient) {
       Backward backward(table, {whole(loss->a), {}}, loss->a.n, graph);
-      for (auto times = seeds.erase(result.id); times > 0; --times) differentiate(*loss, backward);
-    } else if (!table.pieces[result.id].empty()) {
+      for (auto times = seeds.erase(result.id); times > 0; --times) node.gradient(backward);
+    }
+    const auto is_reached = [&](const View* write) { return !table.pieces[write->id].empty(); };
+    const auto is_wanted = [&](const View* read) -> bool { return table.leads_to_target[read->id]; };
+    if (std::ranges::none_of(operands.writes, is_reached)) continue;
+    if (kernel == nullptr || (node.gradient && loss == nullptr)) {
       carry_back(graph, node, result, table);
+    } else if (std::ranges::any_of(operands.reads, is_wanted)) {
+      refuse_gradient(graph, loss != nullptr ? "what is computed from a loss" : kernels::name_of(*kernel));
     }
   }
   if (!seeds.empty()) throw Error("gradients: each loss must be the result of a loss op; list the terms of a sum");

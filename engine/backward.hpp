@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "pmc/engine/graph.hpp"
@@ -23,7 +24,8 @@ struct GradientTable {
 };
 
 /// What one kernel's gradient rule works with. The gradient may cover only some images of the kernel's batch, so a rule
-/// reads activations through rows() and hands their gradients to give().
+/// reads activations through rows() and hands their gradients to give(). It may build a gradient for every operand that
+/// can have one, since those that nothing needs are pruned.
 class Backward {
  public:
   Backward(GradientTable& table, const GradientPiece& incoming, int batch, Graph& graph)
@@ -41,6 +43,8 @@ class Backward {
   void give(const View& operand, Tensor gradient);
   /// For an operand that the whole batch shares.
   void give_weight(const View& operand, Tensor gradient) { table_.add(operand, {whole(operand), gradient}); }
+  /// Throws Error: `what` has no gradient.
+  [[noreturn]] void refuse(std::string_view what) const;
 
  private:
   GradientTable& table_;
@@ -48,8 +52,5 @@ class Backward {
   int batch_;
   Graph& graph_;
 };
-
-/// Adds the nodes of one kernel's backward pass. See gradient_rules.cpp.
-void differentiate(const kernels::Kernel& kernel, Backward& backward);
 
 }  // namespace pmc

@@ -82,9 +82,9 @@ void AtomicFile::commit(Durability durability) {
 }
 
 bool AtomicFile::is_leftover(const std::filesystem::path& path) {
-  const std::string process = path.stem().extension();  // With its dot.
-  return path.extension() == kTemporaryExtension && process.size() > 1 &&
-         process.find_first_not_of("0123456789", 1) == std::string::npos;
+  const std::string thread = path.stem().extension();  // With its dot.
+  return path.extension() == kTemporaryExtension && thread.size() > 1 &&
+         thread.find_first_not_of("0123456789", 1) == std::string::npos;
 }
 
 AppendedFile::AppendedFile(std::filesystem::path path)

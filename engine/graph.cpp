@@ -5,10 +5,22 @@
 #include "pmc/kernels/error.hpp"
 
 namespace pmc {
+namespace {
 
-Shape Tensor::shape() const { return graph_->value(id_).shape; }
+[[noreturn]] void refuse_name(const std::string& name) {
+  throw Error(fmt::format("the graph already has a tensor named {}", name));
+}
 
-DType Tensor::dtype() const { return graph_->value(id_).dtype; }
+}  // namespace
+
+Graph& Tensor::graph() const {
+  if (graph_ == nullptr) throw Error("a tensor is absent, as a gradient is if no loss depends on its target");
+  return *graph_;
+}
+
+Shape Tensor::shape() const { return graph().value(id_).shape; }
+
+DType Tensor::dtype() const { return graph().value(id_).dtype; }
 
 View Tensor::view() const {
   if (!*this) return {};
@@ -37,6 +49,10 @@ Tensor Graph::input(const std::string& name, const Shape& shape, DType dtype) {
 Tensor Graph::state(const std::string& name, const Shape& shape) { return named({shape, wide(), Role::state, name}); }
 
 Tensor Graph::parameter(const Parameter& parameter) {
+  if (parameter.kind != Parameter::Kind::filter && (parameter.height != 1 || parameter.width != 1)) {
+    throw Error(fmt::format("the parameter {} has a height or a width, so it must be a filter", parameter.name));
+  }
+  if (has(parameter.name) && !parameters_.contains(parameter.name)) refuse_name(parameter.name);
   if (parameters_.emplace(parameter.name, parameter).first->second != parameter) {
     throw Error(fmt::format("the parameter {} is declared twice, differently", parameter.name));
   }
@@ -71,15 +87,15 @@ Tensor Graph::temporary(const Shape& shape, DType dtype) {
 }
 
 Tensor Graph::named(Value value) {
-  if (has(value.name)) throw Error(fmt::format("the graph already has a tensor named {}", value.name));
+  if (has(value.name) || (value.role != Role::parameter && parameters_.contains(value.name))) refuse_name(value.name);
   const Tensor tensor = temporary(value.shape, value.dtype);
   named_[value.name] = tensor.id();
   values_.back() = std::move(value);
   return tensor;
 }
 
-Tensor Graph::add(decltype(Node::op) op) {
-  const Operands operands = nodes_.emplace_back(Node{std::move(op), label_}).operands();
+Tensor Graph::add(decltype(Node::op) op, GradientRule gradient) {
+  const Operands operands = nodes_.emplace_back(Node{std::move(op), label_, std::move(gradient)}).operands();
   return operands.writes.empty() ? Tensor() : tensor(*operands.writes.front());
 }
 

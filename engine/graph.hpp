@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <variant>
@@ -11,15 +12,17 @@
 
 namespace pmc {
 
+class Backward;
 class Graph;
 
-/// A handle to one of a graph's values, valid while the graph stays where it is. A default Tensor is absent.
+/// A handle to one of a graph's values, valid while the graph stays where it is. A default Tensor is absent,
+/// and asking for its graph, shape or type throws Error.
 class Tensor {
  public:
   Tensor() = default;
   Tensor(Graph& graph, int id) : graph_(&graph), id_(id) {}
 
-  Graph& graph() const { return *graph_; }
+  Graph& graph() const;
   int id() const { return id_; }
   Shape shape() const;
   DType dtype() const;
@@ -54,10 +57,14 @@ struct Concat {
   bool operator==(const Concat&) const = default;
 };
 
+/// Adds the nodes of one kernel's backward pass. It holds Views and no Tensors, so that a graph can be copied.
+using GradientRule = std::function<void(Backward&)>;
+
 /// Operands name values by View::id. Gradients flow through the first value that a node writes.
 struct Node {
   std::variant<kernels::Kernel, Slice, Concat> op;
-  std::string label;  ///< The layer that it belongs to, for profiles and errors.
+  std::string label;      ///< The layer that it belongs to, for profiles and errors.
+  GradientRule gradient;  ///< Empty if the kernel has none. Slices and concatenations need none.
 
   /// The operands that are present.
   Operands operands();
@@ -99,16 +106,19 @@ class Graph {
   DType compute() const { return compute_; }
   DType wide() const { return wide_type(compute_); }
 
+  // Inputs, state and parameters share one set of names, and taking a name twice throws Error.
+
   /// A u8 input is not padded: its channels are its bytes a pixel.
   Tensor input(const std::string& name, const Shape& shape, DType dtype);
   /// Wide, and zero before the first run. See assign().
   Tensor state(const std::string& name, const Shape& shape);
   /// The tensor that layers compute with: a bias is wide, anything else of the compute type.
-  /// Asking for a name again gives the same tensor.
+  /// Asking for the same parameter again gives the same tensor.
   Tensor parameter(const Parameter& parameter);
   /// One array of a parameter that the graph already has.
   Tensor slot(const std::string& parameter, Slot slot);
 
+  /// A value for a node that is about to be added to write.
   Tensor temporary(const Shape& shape, DType dtype);
   Tensor temporary(const Shape& shape) { return temporary(shape, compute_); }
   /// A new temporary of the same shape and type.
@@ -118,7 +128,7 @@ class Graph {
   Tensor tensor(const View& view) { return view ? Tensor(*this, view.id) : Tensor(); }
 
   /// Appends a node under the current label, and returns the first value that it writes, if any.
-  Tensor add(decltype(Node::op) op);
+  Tensor add(decltype(Node::op) op, GradientRule gradient = {});
   void set_label(std::string label) { label_ = std::move(label); }
   const std::string& label() const { return label_; }
 

@@ -20,10 +20,12 @@ Tensor conv(Tensor x, Tensor filter, ConvGeometry geometry = {});
 /// `filter` is a parameter with x's channels as its rows. The result has `output_padding` more rows and columns at its
 /// end, which must be fewer than the stride.
 Tensor conv_transposed(Tensor x, Tensor filter, ConvGeometry geometry, int output_padding = 0);
+/// `bias` is a bias parameter with x's channels.
 Tensor add_bias(Tensor x, Tensor bias);
 
 /// Both of the compute type, or both wide.
-Tensor operator+(Tensor a, Tensor b);
+Tensor operator+(Tensor first, Tensor second);
+/// A rectifier's slope must not be negative.
 Tensor activate(Tensor x, Activation activation);
 /// x * scale[channel] + shift[channel], for up to 8 channels.
 Tensor channel_affine(Tensor x, std::span<const float> scale, std::span<const float> shift);
@@ -35,18 +37,21 @@ Tensor cast(Tensor x, DType dtype);
 Tensor apply_mask(Tensor x, Tensor mask);
 /// A vector [n, 1, 1, c] in each pixel of a map of `height` by `width`, times the mask.
 Tensor spread_under_mask(Tensor vector, Tensor mask, int height, int width);
-/// [n, 1, 1, c].
+/// The mean of each channel of each image, as [n, 1, 1, c].
 Tensor mean_over_pixels(Tensor x);
 
+/// Each channel of each image less its mean and over its deviation, with an epsilon of 1e-5 and no weights.
 Tensor instance_norm(Tensor x);
 
+/// Two matrix parameters, from x's channels to fewer and back, and their biases.
 struct AttentionWeights {
   Tensor squeeze, squeeze_bias, excite, excite_bias;
 };
 /// x * sigmoid(excite(activation(squeeze(mean_over_pixels(x))))).
 Tensor channel_attention(Tensor x, const AttentionWeights& weights, Activation activation);
 
-/// The default window halves the height and width, rounding down. Padding is left out of an average's divisor.
+/// A window is 2 or 3 pixels wide. The default halves the height and width, rounding down. Padding is left out of an
+/// average's divisor.
 Tensor average_pool(Tensor x, Window window = {});
 /// Only the default window has a gradient.
 Tensor max_pool(Tensor x, Window window = {});
@@ -82,9 +87,13 @@ Tensor instance_norm_in(const Boxes& boxes, Tensor x);
 /// [n, 1, 21, 1]: the maxima of a map of one channel over each box's 4x4 bins, its 2x2 bins and the whole of it.
 Tensor pyramid_pool(const Boxes& boxes, Tensor x);
 
+// Slices are views, and the parts of a concatenation are mostly written in place.
+
+/// The region counts stored channels, in multiples of 8.
 Tensor slice(Tensor x, const TensorRegion& region);
 Tensor slice_batch(Tensor x, int first, int count);
 Tensor concat_batch(const std::vector<Tensor>& parts);
+/// Each part keeps its own padding: see Channels.
 Tensor concat_channels(const std::vector<Tensor>& parts);
 /// x, through which no gradient flows.
 Tensor detach(Tensor x);

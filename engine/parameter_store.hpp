@@ -13,10 +13,11 @@
 namespace pmc {
 
 /// A graph's weights and Adam's moments on a device, in one flat block that starts as zeros.
-/// Values go in and out in PyTorch's layouts, without padding.
+/// Values go in and out in PyTorch's layouts, without padding. An unknown name or a wrong count throws Error.
+/// The device outlives it.
 class ParameterStore {
  public:
-  /// `load`, if any, is called on the new store.
+  /// Make it once the graph is whole, updates included. `load`, if any, is called on the new store.
   ParameterStore(Device& device, const Graph& graph, const std::function<void(ParameterStore&)>& load = {});
 
   static std::size_t bytes_for(const Graph& graph);

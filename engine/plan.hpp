@@ -54,6 +54,9 @@ struct CompileOptions {
   Ranks* ranks = nullptr;
 };
 
+/// Plans a graph for a device, and throws Error if the device cannot run it. A GPU times its candidate kernels here.
+/// Only work that leads to state or to a parameter's update is kept. The device outlives the plan.
+///
 /// prune and share -> fuse -> place -> order -> choose routines -> merge -> dependencies -> memory
 Plan compile(Graph graph, Device& device, const CompileOptions& options = {});
 

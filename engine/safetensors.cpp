@@ -124,6 +124,8 @@ void write_safetensors(const std::filesystem::path& path, const std::vector<Tens
   for (const TensorSource& tensor : tensors) {
     if (static_cast<double>(tensor.values.size()) != count_of(tensor.shape))
       fail(path, fmt::format("the values of {} do not match its shape", tensor.name));
+    if (tensor.name == kMetadataKey || header.contains(tensor.name))
+      fail(path, fmt::format("the name {} is taken", tensor.name));
     const std::size_t end = offset + tensor.values.size_bytes();
     header[tensor.name] = {{"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {offset, end}}};
     offset = end;

@@ -60,7 +60,7 @@ struct TensorSource {
   std::span<const float> values;
 };
 
-/// Writes through AtomicFile, so that after a fault what was at `path` stays.
+/// The names must differ. Writes through AtomicFile, so that after a fault what was at `path` stays.
 void write_safetensors(const std::filesystem::path& path, const std::vector<TensorSource>& tensors,
                        const Metadata& metadata = {},
                        AtomicFile::Durability durability = AtomicFile::Durability::cached);

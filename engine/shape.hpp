@@ -29,6 +29,7 @@ class Channels {
   std::vector<std::uint8_t> used_;  ///< How many channels of each pack are not padding.
 };
 
+/// Images, rows, columns and channels, which are innermost.
 struct Shape {
   int n = 1, h = 1, w = 1;
   Channels channels;

@@ -136,8 +136,8 @@ void set_side_by_side(Sweep& sweep) {
 
 /// Nothing waits for a weight's update, so it can wait for its neighbours and share their launch.
 void gather_updates(Sweep& sweep) {
-  constexpr int kLongestWait =
-      12;  // In launches. The card should have updates to work on all through the backward pass.
+  // In launches. The card should have updates to work on all through the backward pass.
+  constexpr int kLongestWait = 12;
   std::vector<bool> awaited(sweep.count());
   for (const Launch& launch : sweep.plan().launches) {
     for (const int earlier : launch.after) awaited[earlier] = true;

@@ -1,4 +1,5 @@
 #include <optional>
+#include <set>
 
 #include "pmc/engine/planner/planner.hpp"
 
@@ -11,16 +12,29 @@ struct Nesting {
   TensorRegion region;
 };
 
+/// The values that some kernel takes as one flat array. They must never be a slice of a wider tensor's channels.
+std::set<int> find_dense(Graph& graph) {
+  std::set<int> dense;
+  for (Node& node : graph.nodes()) {
+    if (const auto* op = node.as<kernels::Adam>()) dense.insert(op->gradient.id);
+    if (const auto* op = node.as<kernels::ConvWeightGradient>()) dense.insert(op->dfilter.id);
+    if (const auto* op = node.as<kernels::AllReduce>()) {
+      for (std::size_t i = 0; i < op->x.size(); ++i) dense.insert({op->x[i].id, op->y[i].id});
+    }
+  }
+  return dense;
+}
+
 class Placer {
  public:
-  explicit Placer(Graph& graph) : graph_(graph), nestings_(graph.value_count()) {
+  explicit Placer(Graph& graph) : graph_(graph), dense_(find_dense(graph)), nestings_(graph.value_count()) {
     plan_.places.resize(graph.value_count());
   }
 
   Plan run(bool in_place) {
     for (Node& node : graph_.nodes()) {
       if (const auto* slice = node.as<Slice>()) {
-        nestings_[slice->y.id] = {slice->x.id, slice->region};
+        cut(*slice, node.label);
       } else if (const auto* concat = node.as<Concat>()) {
         join(*concat, node.label, in_place);
       } else {
@@ -41,18 +55,32 @@ class Placer {
   }
 
  private:
+  /// A new value like `other`, that lives there.
+  View nested_like(const View& other, const Nesting& nesting) {
+    nestings_.emplace_back(nesting);
+    plan_.places.emplace_back();
+    return graph_.like(other);
+  }
+
+  void cut(const Slice& slice, const std::string& label) {
+    const Nesting nesting{slice.x.id, slice.region};
+    if (dense_.contains(slice.y.id)) {
+      plan_.launches.push_back({kernels::Copy{.x = nested_like(slice.y, nesting), .y = slice.y}, label});
+    } else {
+      nestings_[slice.y.id] = nesting;
+    }
+  }
+
   void join(const Concat& concat, const std::string& label, bool in_place) {
     for (std::size_t i = 0; i < concat.parts.size(); ++i) {
       const View& part = concat.parts[i];
       const Nesting nesting{concat.y.id, concat.regions[i]};
-      if (in_place && !nestings_[part.id] && graph_.value(part.id).role == Role::temporary) {
+      if (in_place && !nestings_[part.id] && graph_.value(part.id).role == Role::temporary &&
+          !dense_.contains(part.id)) {
         nestings_[part.id] = nesting;
-        continue;
+      } else {
+        plan_.launches.push_back({kernels::Copy{.x = part, .y = nested_like(part, nesting)}, label});
       }
-      const Tensor copy = graph_.like(part);
-      nestings_.emplace_back(nesting);
-      plan_.places.emplace_back();
-      plan_.launches.push_back({kernels::Copy{.x = part, .y = copy}, label});
     }
   }
 
@@ -71,6 +99,7 @@ class Placer {
 
   Graph& graph_;
   Plan plan_;
+  std::set<int> dense_;
   std::vector<std::optional<Nesting>> nestings_;  ///< By value.
   std::vector<int> strides_;                      ///< By storage.
 };

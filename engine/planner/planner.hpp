@@ -10,7 +10,8 @@
 namespace pmc::planner {
 
 /// Gives every value a place, and makes a launch of every kernel. Slices vanish. So do concatenations if `in_place`,
-/// except for the parts that already live elsewhere, which are copied.
+/// except for the parts that already live elsewhere, which are copied. A value that a kernel needs dense is copied
+/// out of its slice, or into its concatenation.
 Plan place(Graph& graph, bool in_place);
 
 struct Access {

@@ -1,6 +1,5 @@
-#include <numeric>
-
 #include <algorithm>
+#include <numeric>
 
 #include "pmc/engine/adam.hpp"
 #include "pmc/engine/autograd.hpp"
@@ -33,6 +32,81 @@ TEST_CASE("an op refuses shapes that do not fit, and names itself and them") {
   CHECK_THROWS_WITH(concat_channels({a, b}), says("concat"));
   CHECK_THROWS_WITH(slice_batch(a, 1, 1), says("slice"));
   CHECK_THROWS_WITH(gradients({a}, {a}), says("loss op"));
+}
+
+TEST_CASE("absent tensors, those of another graph and bytes are refused") {
+  Graph graph(DType::f32), other(DType::f32);
+  const Shape shape{1, 1, 1, 8};
+  const Tensor x = graph.input("x", shape, DType::f32), foreign = other.input("x", shape, DType::f32);
+  const Tensor bytes = graph.input("bytes", shape, DType::u8), weight = graph.parameter(matrix("w", 8, 8));
+  const Tensor loss = squared_loss(x, 0);
+  CHECK_THROWS_WITH(output("gradient", gradients({loss}, {weight}).front()), says("absent"));
+  CHECK_THROWS_WITH(x + Tensor(), says("absent"));
+  CHECK_THROWS_WITH(x + foreign, says("one graph"));
+  CHECK_THROWS_WITH(add_bias(x, foreign), says("one graph"));
+  CHECK_THROWS_WITH(concat_batch({x, foreign}), says("one graph"));
+  CHECK_THROWS_WITH(assign(graph.state("state", shape), foreign), says("one graph"));
+  CHECK_THROWS_WITH(gradients({loss}, {foreign}), says("one graph"));
+  CHECK_THROWS_WITH(bytes + bytes, says("compute type"));
+  CHECK_THROWS_WITH(concat_batch({bytes, bytes}), says("bytes"));
+  CHECK_THROWS_WITH(adam_update(weight, weight, loss), says("adam_input"));
+  CHECK_THROWS_WITH(channel_attention(x, {weight, x, weight, x}, Activation::leaky_relu(-1)), says("slope"));
+}
+
+TEST_CASE("a parameter needs a name of its own, and only a filter has taps") {
+  Graph graph(GENERATE(DType::f32, DType::bf16));
+  graph.input("x", {.channels = 8}, graph.compute());
+  graph.parameter(matrix("w", 8, 8));
+  CHECK_THROWS_WITH(graph.parameter(matrix("x", 8, 8)), says("already has a tensor named x"));
+  CHECK_THROWS_WITH(graph.state("w", {.channels = 8}), says("already has a tensor named w"));
+  CHECK_THROWS_WITH(graph.parameter({"m", Parameter::Kind::matrix, 8, 8, 3, 3}), says("must be a filter"));
+}
+
+TEST_CASE("a gradient that cannot be formed is refused, and never left short") {
+  Graph graph(DType::f32);
+  const Tensor x = graph.input("x", {1, 2, 2, 1}, DType::f32), y = graph.input("y", x.shape(), DType::f32);
+  const Tensor loss = kl_loss(x, y);
+  CHECK_THROWS_WITH(gradients({squared_loss(loss, 0)}, {x}), says("from a loss has no gradient"));
+  for (const Tensor& slope : gradients({loss}, {x, y})) {
+    CHECK_THROWS_WITH(gradients({squared_loss(slope, 0)}, {x, y}), says("has no gradient"));
+  }
+  CHECK_THROWS_WITH(gradients({squared_loss(apply_mask(x, y), 0)}, {y}), says("a mask has no gradient"));
+  // What made the target needs none.
+  const Tensor mask = box_mask(bounding_boxes(x, 2), 2);
+  CHECK(gradients({squared_loss(mask, 0)}, {mask}).front());
+}
+
+TEST_CASE("a weight's gradient may be a slice of a wider tensor's channels") {
+  const auto device = make_cpu_device(1);
+  Graph graph(DType::f32);
+  const Tensor x = graph.input("x", {8, 1, 1, 8}, DType::f32), weight = graph.parameter(matrix("w", 8, 8));
+  std::vector<float> counting(64);
+  std::iota(counting.begin(), counting.end(), 1.0F);
+
+  SECTION("read by Adam") {
+    const Tensor loss = squared_loss(concat_channels({x, weight}), 0, 64);  // Its gradient is its operand.
+    adam_update(weight, gradients({loss}, {weight}).front(), adam_input(graph, "pace"));
+    const ParameterStore weights(*device, graph, [&](ParameterStore& store) { store.set("w", counting); });
+    Executable step(*device, compile(graph, *device), weights.bindings());
+    step.set_input("pace", adam_coefficients({.beta1 = 0}, 0.1, 1));
+    step.run();
+    CHECK(weights.get("w", Slot::mean) == counting);
+  }
+  SECTION("written by a convolution") {
+    const Tensor gradient = gradients({squared_loss(conv(x, weight), 1)}, {weight}).front();
+    const auto values_of = [&](Tensor result) {
+      Graph copy = graph;
+      output("result", Tensor(copy, result.id()));
+      const ParameterStore weights(*device, copy);
+      Executable step(*device, compile(copy, *device), weights.bindings());
+      step.set_input("x", counting);
+      step.run();
+      return step.read("result");
+    };
+    const std::vector<float> alone = values_of(gradient);
+    CHECK(alone.back() < 0);
+    CHECK(values_of(slice(concat_channels({x, gradient}), {0, 8, 8, 8})) == alone);
+  }
 }
 
 TEST_CASE("Adam fits a linear map") {

@@ -75,6 +75,8 @@ TEST_CASE("a failed write leaves the old safetensors file") {
   const Scratch folder;
   write_file(folder / "a", "old");
   CHECK_THROWS_AS(write_safetensors(folder / "a", {{"x", {1}, std::vector<float>(2)}}), Error);
+  const std::vector<float> one{1};
+  CHECK_THROWS_WITH(write_safetensors(folder / "a", {{"x", {1}, one}, {"x", {1}, one}}), says("x is taken"));
   CHECK(contents(folder / "a") == "old");
 }
 
