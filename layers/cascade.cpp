@@ -131,7 +131,7 @@ Objective objective(const Config& config, Phase phase, Tensor crops, Tensor eps,
   }
   const auto [drawn, fakes] = generate(config, views, codes);
   const Tensor encoded = slice_batch(fakes, 0, n), random = slice_batch(fakes, n, n);
-  // A background that is not shown still counts: drawing it keeps the generator's strokes clean.
+  // L1 judges the drawn background too, shown or not: docs/recipe.md has the trial of L1 on the person alone.
   const Tensor rebuilt = config.copy_background ? slice_batch(drawn, 0, n) : encoded;
   painters.losses.push_back({"l1", absolute_loss(rebuilt, last.real, static_cast<float>(config.lambda_l1))});
 

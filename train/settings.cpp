@@ -24,32 +24,34 @@ constexpr std::array kSystemNames{"pmc", "pix2pixhd", "ps-gan"};
 /// Below it, their generators or discriminators run out of pixels.
 constexpr int kLeastBaselineSize = 32;
 
-// Each preset is the paper's settings with these changes.
-constexpr auto kPresets = std::to_array<std::pair<std::string_view, std::string_view>>({
+/// The settings of `base`, or else the paper's, with these changes.
+struct Preset {
+  std::string_view name, base, changes;
+};
+
+constexpr auto kPresets = std::to_array<Preset>({
     // What learnt the best people soonest. See docs/recipe.md.
-    {"default", R"({"latent_dim": 4, "encoder_block": "residual", "copy_background": true, "lambda_l1": 20,
-                    "lambda_features": 60, "learning_rate": 0.0003})"},
-    {"paper", "{}"},
-    {"small", R"({"width": 16, "max_width": 64})"},
+    {"default", "paper", R"({"latent_dim": 4, "encoder_block": "residual", "copy_background": true, "lambda_l1": 20,
+                             "lambda_features": 60, "learning_rate": 0.0003})"},
+    {"paper", "", "{}"},
+    {"small", "paper", R"({"width": 16, "max_width": 64})"},
     // A heavier L1 term and a shorter code teach the encoder the clothes' colours within a few thousand steps.
-    {"demo", R"({"sizes": [32, 64, 128], "width": 16, "max_width": 32, "latent_dim": 8, "lambda_l1": 40,
-                 "lambda_vgg": 0, "learning_rate": 0.001, "epochs": [16, 8, 5]})"},
-    // The default, narrow. A narrow model wants a higher rate.
-    {"quick", R"({"latent_dim": 4, "encoder_block": "residual", "copy_background": true, "lambda_l1": 20,
-                  "lambda_features": 60, "learning_rate": 0.001, "width": 16, "max_width": 64})"},
+    {"demo", "paper", R"({"sizes": [32, 64, 128], "width": 16, "max_width": 32, "latent_dim": 8, "lambda_l1": 40,
+                          "lambda_vgg": 0, "learning_rate": 0.001, "epochs": [16, 8, 5]})"},
+    // A narrow model wants a higher rate.
+    {"quick", "default", R"({"width": 16, "max_width": 64, "learning_rate": 0.001})"},
     // The systems that the paper compares its cascade with. See docs/systems.md.
-    {"ours-1", R"({"sizes": 256, "encoder_block": "none", "decoder_block": "none"})"},
-    {"ours-2", R"({"sizes": 256, "encoder_block": "residual", "decoder_block": "residual"})"},
-    {"ours-3", R"({"sizes": 256, "decoder_block": "residual"})"},
-    {"ours-4", R"({"sizes": 256})"},
-    {"ours-1-no-maps", R"({"sizes": 256, "encoder_block": "none", "decoder_block": "none", "use_maps": false})"},
-    {"ours-1-no-ped",
-     R"({"sizes": 256, "encoder_block": "none", "decoder_block": "none", "use_ped_discriminator": false})"},
-    {"ours-1-no-vgg", R"({"sizes": 256, "encoder_block": "none", "decoder_block": "none", "lambda_vgg": 0})"},
-    {"pix2pixhd", R"({"system": "pix2pixhd", "sizes": 256, "max_width": 1024, "lambda_l1": 0, "lambda_vgg": 10})"},
+    {"ours-1", "ours-4", R"({"encoder_block": "none", "decoder_block": "none"})"},
+    {"ours-2", "ours-4", R"({"encoder_block": "residual", "decoder_block": "residual"})"},
+    {"ours-3", "ours-4", R"({"decoder_block": "residual"})"},
+    {"ours-4", "paper", R"({"sizes": 256})"},
+    {"ours-1-no-maps", "ours-1", R"({"use_maps": false})"},
+    {"ours-1-no-ped", "ours-1", R"({"use_ped_discriminator": false})"},
+    {"ours-1-no-vgg", "ours-1", R"({"lambda_vgg": 0})"},
+    {"pix2pixhd", "", R"({"system": "pix2pixhd", "sizes": 256, "max_width": 1024, "lambda_l1": 0, "lambda_vgg": 10})"},
     // The code seeds its noise with a bit for each dimension.
-    {"ps-gan", R"({"system": "ps-gan", "sizes": 256, "max_width": 512, "latent_dim": 32, "use_maps": false,
-                   "lambda_l1": 100, "lambda_vgg": 0})"},
+    {"ps-gan", "", R"({"system": "ps-gan", "sizes": 256, "max_width": 512, "latent_dim": 32, "use_maps": false,
+                       "lambda_l1": 100, "lambda_vgg": 0})"},
 });
 
 /// One key of the JSON form.
@@ -170,22 +172,26 @@ void set_all(Settings& settings, const json& object, const std::string& origin) 
   for (const auto& [key, value] : object.items()) set(settings, key, value, origin);
 }
 
+Settings preset_settings(std::string_view name) {
+  const auto* preset = std::ranges::find(kPresets, name, &Preset::name);
+  if (preset == kPresets.end())
+    throw Error(fmt::format("there is no preset \"{}\"; choose from {}", name, fmt::join(preset_names(), ", ")));
+  Settings settings = preset->base.empty() ? Settings{} : preset_settings(preset->base);
+  set_all(settings, json::parse(preset->changes), std::string(name));
+  return settings;
+}
+
 }  // namespace
 
 std::vector<std::string> preset_names() {
   std::vector<std::string> names;
   names.reserve(kPresets.size());
-  for (const auto& [name, changes] : kPresets) names.emplace_back(name);
+  for (const Preset& preset : kPresets) names.emplace_back(preset.name);
   return names;
 }
 
 Settings resolve_settings(const SettingsSources& sources) {
-  const auto preset = std::ranges::find(kPresets, sources.preset, [](const auto& entry) { return entry.first; });
-  if (preset == kPresets.end()) {
-    throw Error(
-        fmt::format("there is no preset \"{}\"; choose from {}", sources.preset, fmt::join(preset_names(), ", ")));
-  }
-  Settings settings = sources.base.value_or(parse_settings(std::string(preset->second), sources.preset));
+  Settings settings = sources.base.value_or(preset_settings(sources.preset));
   const std::vector<int> preset_epochs = settings.epochs;
   if (sources.file) set_all(settings, read_json(*sources.file), sources.file->string());
   for (const std::string& assignment : sources.assignments) {
