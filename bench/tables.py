@@ -82,7 +82,7 @@ class Cell:
         if not (self.record.exists() and self.model.exists()):
             return None
         saved = json.loads(self.record.read_text())
-        return saved["score"] if saved["basis"] == self.basis() else None
+        return saved["score"] | {"changes": saved.get("changes", [])} if saved["basis"] == self.basis() else None
 
     def score(self) -> None:
         if self.saved_score():
@@ -90,7 +90,7 @@ class Cell:
         words = ["--model", self.model, "--inception", self.args.inception, "--json"]
         output = call(self.command("pmc_eval", "fid", *words, "--people", self.args.people, "--codes", self.args.codes))
         partial = self.record.with_suffix(".partial")
-        partial.write_text(json.dumps({"basis": self.basis(), "score": json.loads(output)}))
+        partial.write_text(json.dumps({"basis": self.basis(), "changes": self.args.set, "score": json.loads(output)}))
         partial.replace(self.record)
 
 
@@ -108,8 +108,9 @@ def table(title: str, published: dict[str, dict[int, float]], scores: dict[tuple
     return "\n".join(lines) + "\n"
 
 
-def caveats(scores: list[Score], settings: list[str]) -> list[str]:
+def caveats(scores: list[Score]) -> list[str]:
     """Why the two FID columns cannot be compared."""
+    settings = sorted({change for score in scores for change in score["changes"]})
     reasons = {
         "the Inception weights are not pytorch-fid's": any(not score["inception"]["comparable"] for score in scores),
         "the paper scores 1,000 validation people with five codes each": any(
@@ -161,7 +162,7 @@ def main() -> None:
         "{weights}, fingerprint {fingerprint}; {resizing}".format(**s["inception"]) for s in scores.values()
     }:
         print("Inception:", origin)
-    for reason in caveats(list(scores.values()), args.set):
+    for reason in caveats(list(scores.values())):
         print("Not comparable with the published figures:", reason)
 
 
