@@ -13,7 +13,7 @@ int main(int argc, char** argv) try {
     std::cerr << "usage: pmc_bench_decode DIR, in Cityscapes' layout\n";
     return 2;
   }
-  const std::vector<std::filesystem::path> files = pmc::list_files(argv[1]);
+  const std::vector<std::filesystem::path> files = pmc::list_files_below(argv[1]);
   pmc::parallel_for(files.size(), 0, [&](std::size_t index) {
     const std::string_view name = files[index].native();
     if (name.ends_with("Ids.png")) pmc::read_png_map(name);

@@ -134,6 +134,15 @@ TEST_CASE_METHOD(Programs, "stages of 0 epochs keep the models of --init") {
     CHECK((contents(model_path(out, size)) == contents(model_path(first, size))) == (size < 64));
   const auto frozen = [](const fs::path& run) { return Model(model_path(run, 64)).values("g1.out.bias", {3}); };
   CHECK(frozen(out) == frozen(first));
+
+  // One file holds the earlier stages too, and pmc_augment needs a model of each size.
+  out = folder / "third";
+  REQUIRE(train({"--set", "epochs=[0,0,1]", "--init", model_path(first, 64)}).status == 0);
+  const std::vector<Model> models = open_models(out);
+  REQUIRE(models.size() == 3);
+  CHECK(models[0].values("g1.out.bias", {3}) == frozen(first));
+  CHECK(!models[0].file().contains("g2.out.bias"));
+  CHECK(run(Words{"pmc_sample", "--model", out, "--stage", "2", "--out", folder / "samples"} + common()).status == 0);
 }
 
 TEST_CASE_METHOD(Programs, "a folder with no checkpoint is used, unless something in it would be lost") {

@@ -110,14 +110,14 @@ std::optional<CityPersons> CityPersons::find(const Dataset& dataset, const fs::p
   found.path_ = path.empty() ? dataset.root() : path;
   std::vector<fs::path> files{path};
   if (path.empty()) {
-    files = list_files(dataset.root(), 0);
+    files = list_files(dataset.root());
     for (const fs::path& folder : list_folders(dataset.root())) {
       const std::string name = lower_case(folder.filename().string());
       if (name.find("citypersons") == std::string::npos && name != "annotations") continue;
-      std::ranges::copy(list_files(folder), std::back_inserter(files));
+      std::ranges::copy(list_files_below(folder), std::back_inserter(files));
     }
   } else if (fs::is_directory(path)) {
-    files = list_files(path);
+    files = list_files_below(path);
   }
   for (const fs::path& file : files) {
     const bool is_mat = extension_of(file) == ".mat" && (!path.empty() || file.stem().string().starts_with("anno_"));

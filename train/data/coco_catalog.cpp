@@ -30,11 +30,11 @@ bool looks_like_coco(const fs::path& file) {
 }
 
 std::vector<fs::path> find_annotation_files(const fs::path& root) {
-  std::vector<fs::path> files = list_files(root, 0);
+  std::vector<fs::path> files = list_files(root);
   for (const fs::path& folder : list_folders(root)) {
     if (!lower_case(folder.filename().string()).starts_with("annotation") && !split_in(folder.filename()).named)
       continue;
-    std::ranges::copy(list_files(folder, 0), std::back_inserter(files));
+    std::ranges::copy(list_files(folder), std::back_inserter(files));
   }
   // COCO's own download has captions and key points beside the instances.
   const auto is_official = [](const fs::path& file) {

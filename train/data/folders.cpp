@@ -86,7 +86,7 @@ class Pairing {
   Pairing(const fs::path& root, const std::optional<LabelMapping>& mapping) : root_(root), mapping_(mapping) {}
 
   void add(const RoleFolder& folder) {
-    for (const fs::path& file : list_files(folder.path)) {
+    for (const fs::path& file : list_files_below(folder.path)) {
       if (!is_picture(file)) continue;
       if (const std::optional<Split> split = split_in(file.parent_path().lexically_relative(root_)).split) {
         add(folder, file, frames_[static_cast<int>(*split)]);

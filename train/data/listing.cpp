@@ -13,6 +13,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr int kDeepest = 32;
+
 struct Entries {
   std::vector<fs::path> files, folders;
 };
@@ -39,10 +41,12 @@ Entries entries_of(const fs::path& folder) {
 
 void add_files(const fs::path& folder, int depth, std::set<fs::path>& seen, std::vector<fs::path>& files) {
   if (!seen.insert(fs::canonical(folder)).second) return;
+  if (depth > kDeepest)
+    throw Error(
+        fmt::format("{}: folders may be nested {} deep, and no more; move this one higher", folder.string(), kDeepest));
   const Entries entries = entries_of(folder);
   files.insert(files.end(), entries.files.begin(), entries.files.end());
-  if (depth == 0) return;
-  for (const fs::path& below : entries.folders) add_files(below, depth - 1, seen, files);
+  for (const fs::path& below : entries.folders) add_files(below, depth + 1, seen, files);
 }
 
 SplitName split_in_name(const std::string& name) {
@@ -78,10 +82,12 @@ bool is_picture(const fs::path& file) {
 
 std::vector<fs::path> list_folders(const fs::path& folder) { return entries_of(folder).folders; }
 
-std::vector<fs::path> list_files(const fs::path& folder, int depth) {
+std::vector<fs::path> list_files(const fs::path& folder) { return entries_of(folder).files; }
+
+std::vector<fs::path> list_files_below(const fs::path& folder) {
   std::set<fs::path> seen;
   std::vector<fs::path> files;
-  add_files(folder, depth, seen, files);
+  add_files(folder, 0, seen, files);
   return files;
 }
 

@@ -21,8 +21,12 @@ bool is_picture(const std::filesystem::path& file);
 /// The folders directly in `folder`, sorted. Hidden ones and archivers' leftovers are left out, here and below.
 std::vector<std::filesystem::path> list_folders(const std::filesystem::path& folder);
 
-/// The files in `folder` and down to `depth` folders below it, sorted. Symbolic links are followed, except in a circle.
-std::vector<std::filesystem::path> list_files(const std::filesystem::path& folder, int depth = 8);
+/// The files directly in `folder`, sorted.
+std::vector<std::filesystem::path> list_files(const std::filesystem::path& folder);
+
+/// Those, and the files of all folders below it. Symbolic links are followed, except in a circle. Throws Error if
+/// folders are nested too deep.
+std::vector<std::filesystem::path> list_files_below(const std::filesystem::path& folder);
 
 /// The split that a name such as "val", "train2017", "train_img" or "instances_val2017.json" speaks of.
 struct SplitName {

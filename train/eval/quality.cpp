@@ -97,7 +97,7 @@ Quality measure_quality(Inception& inception, Painter& painter, const CropSet& c
 
 ImageSet images_in(const std::filesystem::path& folder) {
   if (!is_directory(folder)) throw Error(fmt::format("{} is not a folder", folder.string()));
-  std::vector<std::filesystem::path> files = list_files(folder, 0);
+  std::vector<std::filesystem::path> files = list_files(folder);
   // Other tools count these, so leaving them out would silently score another set.
   static const std::set<std::string> unread{".bmp", ".pgm", ".ppm", ".tif", ".tiff", ".webp"};
   for (const std::filesystem::path& file : files) {

@@ -53,14 +53,17 @@ std::string text_of(const QualityReport::Row& row) {
     text += fmt::format("Diversity between codes: {:.3f} in pixels, {:.3f} in features\n", diversity->pixels,
                         diversity->features);
   }
-  if (model && model->copied_background) {
+  return text;
+}
+
+/// Each once, however many rows it holds for.
+std::string caveats_of(std::span<const QualityReport::Row> rows) {
+  std::string text;
+  if (std::ranges::any_of(rows, [](const auto& row) { return row.model && row.model->copied_background; }))
     text += "The background is copied, so only the person's scores compare with those of a model that draws it.\n";
-  }
-  if (model && model->split == Split::train) {
-    text +=
-        "There are too few validation people, so these are training ones: a model that memorises them scores well.\n";
-  }
-  if (quality.small_set()) {
+  if (std::ranges::any_of(rows, [](const auto& row) { return row.model && row.model->split == Split::train; }))
+    text += "The train split stands in for too few validation people: a model that memorises it scores well.\n";
+  if (std::ranges::any_of(rows, [](const auto& row) { return row.quality.small_set(); })) {
     text +=
         fmt::format("The set is small (under {}), which inflates FID: compare it only at equal counts, or use KID.\n",
                     Quality::kSmallSet);
@@ -73,7 +76,7 @@ std::string text_of(const QualityReport::Row& row) {
 std::string QualityReport::text() const {
   std::string lines;
   for (const Row& row : rows) lines += text_of(row) + "\n";
-  return lines + describe(inception) + "\n";
+  return lines + caveats_of(rows) + describe(inception) + "\n";
 }
 
 std::string QualityReport::json() const {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "pmc/layers/cascade.hpp"
+
 namespace pmc {
 namespace {
 
@@ -42,12 +44,28 @@ bool is_behind(const fs::path& model, const Checkpoint& checkpoint) {
 
 void verify(const fs::path& checkpoint) { Checkpoint(checkpoint).model().verify(); }
 
-/// A stage that is not trained keeps the model that the run started from.
+/// Writes the cascade up to `stage` that a later stage's model holds.
+void write_earlier_stages(const Model& later, int stage, const fs::path& path) {
+  std::vector<NamedTensor> tensors;
+  for (const auto& [key, entry] : later.file().entries()) {
+    if (layers::stage_of(key) <= stage) tensors.push_back({key, entry.shape, later.values(key, entry.shape)});
+  }
+  write_model_file(path, tensors, ModelInfo{later.info().settings, stage, later.info().step, true}.to_metadata());
+}
+
+/// A stage that is not trained keeps the weights that the run started from.
 void inherit_models(const fs::path& run, const Settings& settings) {
   for (int stage = 1; settings.epochs_of(stage) == 0; ++stage) {
-    const int size = settings.config.size(stage);
-    const fs::path from = pmc::model_path(RunFolder::init_folder(run), size), to = pmc::model_path(run, size);
-    if (fs::exists(from) && !fs::exists(to)) write_file(to, MappedFile(from).text(), AtomicFile::Durability::synced);
+    const fs::path from = RunFolder::init_folder(run), to = pmc::model_path(run, settings.config.size(stage));
+    if (fs::exists(to) || !fs::exists(from)) continue;
+    const std::vector<Model> models = open_models(from);
+    const auto model = std::ranges::find_if(models, [&](const Model& each) { return each.stage() >= stage; });
+    if (model == models.end()) continue;
+    if (model->stage() == stage) {
+      write_file(to, model->file().text(), AtomicFile::Durability::synced);
+    } else {
+      write_earlier_stages(*model, stage, to);
+    }
   }
 }
 

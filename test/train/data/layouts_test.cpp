@@ -47,6 +47,19 @@ TEST_CASE("every arrangement of Cityscapes gives the same frame") {
   CHECK((read.image == frame.image && read.labels == frame.labels && read.instances == frame.instances));
 }
 
+TEST_CASE("a frame in a deep folder is found or refused, and never passed over") {
+  const Scratch folder;
+  const auto bury_frame = [&](int depth) {
+    std::string image = "train_img/";
+    for (int level = 0; level < depth; ++level) image += "d/";
+    write_frame(folder.path(), {image + "u.png", "train_label/u.png", "train_inst/u.png"}, small_street());
+  };
+  bury_frame(12);
+  CHECK(Dataset::open(folder.path()).frames(Split::train).size() == 1);
+  bury_frame(40);
+  CHECK_THROWS_WITH(Dataset::open(folder.path()), says("folders may be nested 32 deep"));
+}
+
 TEST_CASE("links are followed, and the test split is left out with a note") {
   const Scratch folder;
   write_demo_dataset(folder / "real", {.train_frames = 2, .val_frames = 1, .width = 64, .height = 32});
