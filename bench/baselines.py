@@ -1,16 +1,15 @@
 """pix2pixHD and PS-GAN in PyTorch, as docs/systems.md describes them: what the engine is checked against."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from model import CLASSES, Batch, Config, Vgg19, View, frozen, lrelu, norm, squared_distance, view_at
+from picture_ops import draw
 
 Losses = dict[str, Tensor]
-Bits = TypeVar("Bits", int, Tensor)
 
 
 class PatchLayers(nn.Module):
@@ -121,27 +120,6 @@ class Pix2PixHd(Baseline):
             losses = {name: total + terms[name] for name, total in losses.items()}
             pairs = [F.avg_pool2d(pair, 3, 2, 1, count_include_pad=False) for pair in pairs]
         return losses, fake
-
-
-def mix(bits: Bits) -> Bits:
-    """MurmurHash3's finaliser, on the low 32 bits."""
-    for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1)):
-        bits = bits & 0xFFFFFFFF
-        bits = (bits ^ bits >> shift) * factor
-    return bits
-
-
-def draw(values: tuple[float, ...], like: Tensor, z: Tensor, stream: int) -> Tensor:
-    """One of the values for each element, by the engine's hash of its place and of the signs in its image's code."""
-    _, c, h, w = like.shape
-    places, channels = torch.arange(h * w).view(1, h, w), torch.arange(c).view(c, 1, 1)
-    choices = []
-    for code in z.tolist():
-        seed = 0
-        for index, value in enumerate(code):
-            seed ^= (value > 0) << index % 32
-        choices.append(mix(mix(places + mix(mix(seed) + stream)) + channels) % len(values))
-    return like.new_tensor(values)[torch.stack(choices)]
 
 
 def span(occupied: Tensor, least: int = 16) -> slice:

@@ -118,8 +118,7 @@ start_parity() {
     check "parity-1-$type" 240 "${parity[@]}" --stage 1 &
     check "parity-2j-$type" 240 "${parity[@]}" --stage 2 --joint "${small[@]}" &
     check "parity-3j-$type" 240 "${parity[@]}" --stage 3 --joint --batch 2 "${small[@]}" lambda_vgg=0 &
-    check "parity-default-$type" 240 "${parity[@]}" --stage 2 --joint "${small[@]}" latent_dim=4 \
-      'encoder_block="residual"' copy_background=true lambda_l1=20 lambda_features=60 &
+    check "parity-default-$type" 240 "${parity[@]}" --recipe --stage 2 --joint "${small[@]}" &
     check "parity-pix2pixhd-$type" 240 "${parity[@]}" "${small[@]}" 'system="pix2pixhd"' 'sizes=[64]' lambda_l1=0 \
       lambda_vgg=0 &
     check "parity-ps-gan-$type" 240 "${parity[@]}" "${small[@]}" 'system="ps-gan"' 'sizes=[128]' lambda_l1=100 \

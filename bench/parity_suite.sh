@@ -32,9 +32,9 @@ done
 check --stage 2 --joint --set "${small[@]}" lambda_vgg=0 lambda_l1=3 previous_stage_factor=0.3
 check --stage 1 --set "${small[@]}" 'sizes=[128]' lambda_vgg=2
 
-recipe=(latent_dim=4 'encoder_block="residual"' copy_background=true lambda_l1=20 lambda_features=60)
-check --stage 1 --set "${small[@]}" "${recipe[@]}" learning_rate=0.001
-check --stage 2 --joint --batch 2 --set "${small[@]}" "${recipe[@]}" 'sizes=[32,64]'
+check --recipe --stage 1 --set "${small[@]}"
+check --recipe --stage 2 --joint --batch 2 --set "${small[@]}" 'sizes=[32,64]'
+check --recipe --stage 1 --set width=5 max_width=13 use_img_discriminator=true lambda_latent=0
 
 # The presets of docs/systems.md, narrow. Ours-4 is the first case above, and the last with VGG.
 tiny=(width=8 max_width=32)

@@ -1,7 +1,7 @@
 pmc_library(engine
   adam.cpp autograd.cpp control_groups.cpp convert.cpp device_choice.cpp executable.cpp file.cpp graph.cpp parameter.cpp
   parameter_store.cpp plan.cpp random.cpp ranks.cpp safetensors.cpp shape.cpp
-  ops/boxes.cpp ops/building.cpp ops/losses.cpp ops/pointwise.cpp ops/spatial.cpp ops/state.cpp ops/views.cpp
+  ops/boxes.cpp ops/building.cpp ops/losses.cpp ops/pictures.cpp ops/pointwise.cpp ops/spatial.cpp ops/state.cpp ops/views.cpp
   ops/weighted.cpp
   passes/fuse.cpp passes/inject.cpp passes/simplify.cpp
   planner/dependencies.cpp planner/memory.cpp planner/merging.cpp planner/placement.cpp planner/recomputing.cpp

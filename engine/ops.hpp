@@ -68,6 +68,14 @@ Tensor reflection_pad(Tensor x, int border);
 /// image's code [n, 1, 1, c], which may be absent.
 Tensor random_scale(Tensor x, std::span<const float> factors, Tensor code, int stream);
 
+/// Each image moved by up to `reach` pixels each way, with zeros coming in. The moves are drawn as for random_scale.
+Tensor random_shift(Tensor x, int reach, Tensor code, int stream);
+/// Scales what a picture of three channels differs by from its 3x3 means: the grey of that, and the rest of it.
+Tensor scale_detail(Tensor picture, float grey, float colour);
+/// [batch, h, w, 8]: a mask cut into overlapping bands, from the top down. It repeats along the batch, and gets no
+/// gradient.
+Tensor height_bands(Tensor mask, int batch);
+
 /// A rectangle in each image, known only when the graph runs. The boxes repeat along a larger batch.
 ///
 /// They also lie on maps that convolutions have made of the image: divided by the stride, and then shorter at their

@@ -14,6 +14,7 @@
 #include "pmc/kernels/ops/convolution.hpp"
 #include "pmc/kernels/ops/loss.hpp"
 #include "pmc/kernels/ops/norm.hpp"
+#include "pmc/kernels/ops/picture.hpp"
 #include "pmc/kernels/ops/pointwise.hpp"
 #include "pmc/kernels/ops/random_scale.hpp"
 #include "pmc/kernels/ops/reduction.hpp"
@@ -29,10 +30,11 @@ struct Merged;
 /// A kernel's operands share one compute type, except those marked wide (see wide_type). Arithmetic is wide.
 /// Padding channels are computed like any other, which keeps them zero. Any operand that is not a filter or marked
 /// dense may be a slice of channels. The first that it writes is its result, through which gradients flow.
-using Kernel = std::variant<Conv, ConvDataGradient, ConvWeightGradient, Pointwise, Copy, Multiply, ChannelAffine,
-                            ScaleNoise, PixelSum, BiasGradient, Norm, NormGradient, Attention, AttentionGradient, Pool,
-                            Upsample, MaxPoolGradient, Reflect, RandomScale, BoundingBox, BoxMask, PyramidPool,
-                            PyramidPoolGradient, Loss, Condition, Adam, Blend, AllReduce, Merged>;
+using Kernel =
+    std::variant<Conv, ConvDataGradient, ConvWeightGradient, Pointwise, Copy, Multiply, ChannelAffine, ScaleNoise,
+                 PixelSum, BiasGradient, Norm, NormGradient, Attention, AttentionGradient, Pool, Upsample,
+                 MaxPoolGradient, Reflect, RandomScale, RandomShift, ScaleDetail, HeightBands, BoundingBox, BoxMask,
+                 PyramidPool, PyramidPoolGradient, Loss, Condition, Adam, Blend, AllReduce, Merged>;
 
 /// Kernels that share a launch, on a device that merges them. The results are those of running the parts in order.
 ///

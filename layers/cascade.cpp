@@ -31,8 +31,17 @@ std::vector<StageView> views_of(const Config& config, int last, Tensor crops, in
   return views;
 }
 
+/// Convolutions are slow to learn from a mask alone where the head and the legs go.
+Tensor with_heights(const Config& config, Tensor x, const StageView& view) {
+  return config.use_heights ? concat_channels({x, height_bands(view.mask, x.shape().n)}) : x;
+}
+
+Posterior encode(const Scope& scope, const Config& config, Tensor image, const StageView& view) {
+  return encoder(scope, config, with_heights(config, apply_mask(image, view.mask), view));
+}
+
 Posterior encode_real(const Config& config, const StageView& view) {
-  return encoder({view.real.graph(), encoder_name(view.stage)}, config, apply_mask(view.real, view.mask));
+  return encode({view.real.graph(), encoder_name(view.stage)}, config, view.real, view);
 }
 
 /// `image` inside the mask and the real crop outside it. `image` may hold the batch several times.
@@ -52,24 +61,30 @@ Generated generate(const Config& config, const std::vector<StageView>& views, co
   for (const StageView& view : views) {
     const Scope scope(view.real.graph(), generator_name(view.stage), {.factor = 0.02F, .per_fan_in = false});
     const Tensor x = image ? concat_channels({view.condition, upsample_nearest(image)}) : view.condition;
-    drawn = generator(scope, config, x, view.mask, codes[view.stage - 1]);
+    drawn = generator(scope, config, with_heights(config, x, view), view.mask, codes[view.stage - 1]);
     image = config.copy_background ? over_background(drawn, view) : drawn;
   }
   return {drawn, image};
 }
 
 /// Adds the contest over one kind of picture, "img" or "ped". Each branch of the step has a discriminator of its own.
+/// The signs of `noise` decide how what light ones see is shifted.
 void add_contest(const Config& config, const StageView& view, const std::string& kind, Tensor encoded, Tensor random,
-                 Player& painters, Player& critics) {
+                 Tensor noise, Player& painters, Player& critics) {
   const int n = view.real.shape().n;
-  const auto shown = [&](Tensor image) { return kind == "ped" ? apply_mask(image, view.mask) : image; };
+  const auto shown = [&](Tensor image, int stream) {
+    if (config.light_discriminators) image = standardised(image);
+    if (kind == "ped") image = apply_mask(image, view.mask);
+    // A discriminator soon knows a few hundred crops by heart, unless they move.
+    return config.light_discriminators ? random_shift(image, image.shape().h / 8, noise, stream) : image;
+  };
   const std::string network = fmt::format("d_{}{}", kind, view.stage);
   critics.networks.push_back(network);
-  for (const auto& [branch, fake] : {std::pair{"encoded", encoded}, std::pair{"random", random}}) {
+  for (const auto& [branch, fake, stream] : {std::tuple{"encoded", encoded, 0}, std::tuple{"random", random, 1}}) {
     // One forward pass serves both players: each differentiates its own losses for its own weights.
     const Scope scope = Scope(fake.graph(), network) / branch;
-    const std::vector<Tensor> layers =
-        patch_discriminator(scope, config, concat_batch({shown(view.real), shown(fake)}));
+    const Tensor pair = concat_batch({shown(view.real, stream), shown(fake, stream)});
+    const std::vector<Tensor> layers = patch_discriminator(scope, config, with_heights(config, pair, view));
     const Tensor on_real = slice_batch(layers.back(), 0, n), on_fake = slice_batch(layers.back(), n, n);
     painters.losses.push_back({"g_" + kind, squared_loss(on_fake, 1)});
     critics.losses.push_back({"d_" + kind, squared_loss(on_real, 1)});
@@ -135,18 +150,19 @@ Objective objective(const Config& config, Phase phase, Tensor crops, Tensor eps,
   const Tensor rebuilt = config.copy_background ? slice_batch(drawn, 0, n) : encoded;
   painters.losses.push_back({"l1", absolute_loss(rebuilt, last.real, static_cast<float>(config.lambda_l1))});
 
-  // If this loss trained the encoder too, it and the generator would agree on hiding z in noise.
-  const Scope judge = Scope(graph, encoder_name(phase.stage)).frozen();
-  const Tensor recovered = encoder(judge, config, apply_mask(random, last.mask)).mean;
-  painters.losses.push_back({"latent", absolute_loss(recovered, z, static_cast<float>(config.lambda_latent))});
+  if (config.lambda_latent != 0) {
+    // If this loss trained the encoder too, it and the generator would agree on hiding z in noise.
+    const Tensor recovered = encode(Scope(graph, encoder_name(phase.stage)).frozen(), config, random, last).mean;
+    painters.losses.push_back({"latent", absolute_loss(recovered, z, static_cast<float>(config.lambda_latent))});
+  }
 
   if (config.uses_vgg(phase.stage)) {
     for (const Tensor& term : vgg_losses(encoded, last.real, static_cast<float>(config.lambda_vgg))) {
       painters.losses.push_back({"vgg", term});
     }
   }
-  add_contest(config, last, "img", encoded, random, painters, critics);
-  if (config.use_ped_discriminator) add_contest(config, last, "ped", encoded, random, painters, critics);
+  if (config.use_img_discriminator) add_contest(config, last, "img", encoded, random, eps, painters, critics);
+  if (config.use_ped_discriminator) add_contest(config, last, "ped", encoded, random, eps, painters, critics);
   return {{painters, critics}, fakes};
 }
 

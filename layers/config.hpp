@@ -21,7 +21,11 @@ struct Config {
   Block encoder_block = Block::msrb;
   Block decoder_block = Block::carb;
   bool use_maps = true;
+  bool use_heights = false;  ///< Whether the networks are told how high in the crop each of the person's pixels is.
+  bool smooth_generator = false;
+  bool use_img_discriminator = true;
   bool use_ped_discriminator = true;
+  bool light_discriminators = false;
   bool copy_background = false;  ///< Whether a stage's image is the given one outside the mask.
   double lambda_l1 = 10;
   double lambda_features = 0;

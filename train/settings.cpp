@@ -31,8 +31,11 @@ struct Preset {
 
 constexpr auto kPresets = std::to_array<Preset>({
     // What learnt the best people soonest. See docs/recipe.md.
-    {"default", "paper", R"({"latent_dim": 4, "encoder_block": "residual", "copy_background": true, "lambda_l1": 20,
-                             "lambda_features": 60, "learning_rate": 0.0003})"},
+    {"default", "paper",
+     R"({"latent_dim": 8, "encoder_block": "residual", "use_heights": true, "smooth_generator": true,
+                             "use_img_discriminator": false, "light_discriminators": true, "copy_background": true,
+                             "lambda_l1": 20, "lambda_features": 25, "lambda_latent": 0.1, "lambda_kl": 0.006,
+                             "learning_rate": 0.0003, "shift_crops": true})"},
     {"paper", "", "{}"},
     {"small", "paper", R"({"width": 16, "max_width": 64})"},
     // A heavier L1 term and a shorter code teach the encoder the clothes' colours within a few thousand steps.
@@ -120,7 +123,11 @@ std::vector<Field> fields_of(Settings& settings) {
           choice("encoder_block", config.encoder_block, kBlockNames),
           choice("decoder_block", config.decoder_block, kBlockNames),
           flag("use_maps", config.use_maps),
+          flag("use_heights", config.use_heights),
+          flag("smooth_generator", config.smooth_generator),
+          flag("use_img_discriminator", config.use_img_discriminator),
           flag("use_ped_discriminator", config.use_ped_discriminator),
+          flag("light_discriminators", config.light_discriminators),
           flag("copy_background", config.copy_background),
           real("lambda_l1", config.lambda_l1, 1'000'000),
           real("lambda_features", config.lambda_features, 1'000'000),
@@ -131,6 +138,7 @@ std::vector<Field> fields_of(Settings& settings) {
                 [](const json& value) { return value.is_number() && value > 0 && value <= 1; }),
           real("previous_stage_factor", config.previous_stage_factor, 1),
           list("epochs", settings.epochs, 0, 1'000'000),
+          flag("shift_crops", settings.shift_crops),
           whole("batch", settings.batch, 1, 4096),
           plain("seed", settings.seed, "a whole number from 0", &json::is_number_unsigned)};
 }
@@ -236,6 +244,8 @@ void validate(const Settings& settings) {
                             kSystemNames.at(static_cast<std::size_t>(settings.config.system)), kLeastBaselineSize,
                             fmt::join(sizes, ", ")));
   }
+  if (const Config& config = settings.config; !config.use_img_discriminator && !config.use_ped_discriminator)
+    throw Error("use_img_discriminator and use_ped_discriminator are both false; a GAN needs one of them");
   if (settings.epochs.back() == 0 || !std::ranges::is_partitioned(settings.epochs, std::logical_not())) {
     throw Error(
         "epochs may be 0 only for the first stages, which then keep the weights of --init, and not for the last");

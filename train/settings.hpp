@@ -18,6 +18,7 @@ struct Settings {
   std::vector<int> epochs{200};  ///< For each stage, or one count for all. The first stages may have 0.
   int batch = 1;
   std::uint64_t seed = 0;
+  bool shift_crops = false;  ///< Whether training moves each crop by a few pixels, besides flipping it.
 
   int epochs_of(int stage) const { return epochs.at(epochs.size() == 1 ? 0 : stage - 1); }
 

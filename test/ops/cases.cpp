@@ -179,6 +179,13 @@ std::vector<OpCase> make_cases() {
        }},
       unary("noise with no code", {2, 5, 7, 1},
             [](Tensor x) { return random_scale(x, std::array{-1.0F, 0.25F, 1.0F}, {}, 0); }),
+      {"shift",
+       [](In& in) {
+         const Tensor x = in.variable({3, 5, 6, 11});
+         return slice_batch(random_shift(x, 2, in.constant({3, 1, 1, 9}), 1), 1, 2);
+       }},
+      unary("detail", {2, 5, 7, 3}, [](Tensor x) { return scale_detail(x, 2.5F, 0.5F); }),
+      {"bands", [](In& in) { return height_bands(in.constant({2, 9, 4, 1}), 4) + in.variable({4, 9, 4, 8}); }},
       in_boxes("mask", 20, 0, 3, [](const Boxes& boxes, Tensor x) { return apply_mask(x, box_mask(boxes, 10)); }),
       in_boxes("norm", 32, 2, 11, instance_norm_in),
       in_boxes("pyramid", 32, 6, 1, pyramid_pool),

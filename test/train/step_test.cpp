@@ -8,6 +8,7 @@
 #include "pmc/test/ops/checks.hpp"
 #include "pmc/test/support/catch.hpp"
 #include "pmc/train/sample/painter.hpp"
+#include "pmc/train/settings.hpp"
 #include "pmc/train/weight_average.hpp"
 
 namespace pmc::test {
@@ -57,8 +58,8 @@ StepOptions tiny(Phase phase) {
 
 StepOptions tiny_recipe(Phase phase) {
   StepOptions options = tiny(phase);
-  options.config.copy_background = true;
-  options.config.lambda_features = 60;
+  options.config =
+      resolve_settings({.assignments = {"sizes=[16,32,64]", "width=6", "max_width=12", "latent_dim=3"}}).config;
   return options;
 }
 

@@ -147,6 +147,28 @@ void mirror(std::span<CropPixel> crop, int size) {
   for (std::size_t row = 0; row < crop.size(); row += size) std::ranges::reverse(crop.subspan(row, size));
 }
 
+void shift(std::span<const CropPixel> crop, int size, int right, int down, std::span<CropPixel> moved) {
+  const auto folded = [size](int place) { return place < 0 ? -place - 1 : std::min(place, 2 * size - 1 - place); };
+  const int first = std::max(right, 0), end = size + std::min(right, 0);
+  for (int y = 0; y < size; ++y) {
+    const std::span from = crop.subspan(folded(y - down) * size, size);
+    const std::span to = moved.subspan(y * size, size);
+    const auto fill = [&](int low, int high) {
+      for (int x = low; x < high; ++x) {
+        to[x] = from[folded(x - right)];
+        to[x].region &= CropPixel::kInstanceBits;
+      }
+    };
+    fill(0, first);
+    fill(end, size);
+    if (folded(y - down) == y - down) {
+      std::ranges::copy(from.subspan(first - right, end - first), &to[first]);
+    } else {
+      fill(first, end);
+    }
+  }
+}
+
 Image to_image(std::span<const CropPixel> crop, int size) {
   Image image(size, size);
   std::ranges::transform(crop.first(image.pixels.size()), image.pixels.begin(),

@@ -25,9 +25,17 @@ void Feeder::fill(Step& step, const Moment& moment, int rank) {
   for (int index = 0; index < batch; ++index) {
     const int item = rank * batch + index;
     const auto [crop, flipped] = draw(moment, item);
-    std::ranges::copy(crops_[crop], step.crop(index).begin());
-    if (flipped) mirror(step.crop(index), crops_.size());
-    Random noise(settings_.seed, "noise", {static_cast<std::uint64_t>(moment.step), static_cast<std::uint64_t>(item)});
+    const std::initializer_list<std::uint64_t> place{static_cast<std::uint64_t>(moment.step),
+                                                     static_cast<std::uint64_t>(item)};
+    Random move(settings_.seed, "shift", place);
+    const auto within = [&](int reach) {
+      return settings_.shift_crops ? static_cast<int>(move.below(2 * reach + 1)) - reach : 0;
+    };
+    // Less of a move up or down, since the person fills the crop's height.
+    const int size = crops_.size(), right = within(size / 16), down = within(size / 32);
+    shift(crops_[crop], size, right, down, step.crop(index));
+    if (flipped) mirror(step.crop(index), size);
+    Random noise(settings_.seed, "noise", place);
     for (std::vector<float>* codes : {&eps, &z})
       noise.fill_normal(std::span(*codes).subspan(index * latent_dim, latent_dim));
   }

@@ -20,7 +20,10 @@ Settings shape_of(const Config& config) {
                      .latent_dim = config.latent_dim,
                      .encoder_block = config.encoder_block,
                      .decoder_block = config.decoder_block,
-                     .use_maps = config.use_maps}};
+                     .use_maps = config.use_maps,
+                     .use_heights = config.use_heights,
+                     .smooth_generator = config.smooth_generator,
+                     .light_discriminators = config.light_discriminators}};
 }
 
 std::unique_ptr<VggFile> open_vgg(const std::filesystem::path& path, const Config& config) {
