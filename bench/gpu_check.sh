@@ -109,7 +109,7 @@ start_tests() {
   done
 }
 
-# parity.py takes no preset: its cases hold all their settings, which start from the paper's in model.py.
+# parity.py takes no preset: its cases hold all their settings, which start from the paper's or from --recipe.
 start_parity() {
   local type small=(--set width=16 max_width=64)
   for type in fp32 bf16; do

@@ -68,7 +68,8 @@ Tensor reflection_pad(Tensor x, int border);
 /// image's code [n, 1, 1, c], which may be absent.
 Tensor random_scale(Tensor x, std::span<const float> factors, Tensor code, int stream);
 
-/// Each image moved by up to `reach` pixels each way, with zeros coming in. The moves are drawn as for random_scale.
+/// Each image moved by up to `reach` pixels each way, with zeros coming in. The move follows from `stream` and the
+/// signs in its code [n, 1, 1, c], so a stream has at most 2^c moves.
 Tensor random_shift(Tensor x, int reach, Tensor code, int stream);
 /// Scales what a picture of three channels differs by from its 3x3 means: the grey of that, and the rest of it.
 Tensor scale_detail(Tensor picture, float grey, float colour);

@@ -244,7 +244,8 @@ void validate(const Settings& settings) {
                             kSystemNames.at(static_cast<std::size_t>(settings.config.system)), kLeastBaselineSize,
                             fmt::join(sizes, ", ")));
   }
-  if (const Config& config = settings.config; !config.use_img_discriminator && !config.use_ped_discriminator)
+  if (const Config& config = settings.config;
+      !config.is_baseline() && !config.use_img_discriminator && !config.use_ped_discriminator)
     throw Error("use_img_discriminator and use_ped_discriminator are both false; a GAN needs one of them");
   if (settings.epochs.back() == 0 || !std::ranges::is_partitioned(settings.epochs, std::logical_not())) {
     throw Error(

@@ -2,7 +2,7 @@
 
 #include "pmc/kernels/ops/code_hash.hpp"
 
-// Formulas on pictures and masks, which have one pack of channels.
+// Formulas on pictures and their masks.
 
 namespace pmc::kernels {
 

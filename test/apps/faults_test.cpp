@@ -133,7 +133,7 @@ TEST_CASE_METHOD(Programs, "a divergence names its first tensor, and reaches no 
   float value = 0;
   SECTION("in a loss") { key = "e1.logvar.bias", value = 1e3, origin = "e1.logvar"; }
   SECTION("in a gradient's square, which no loss shows") {
-    key = "d_img1.random.out.weight", value = 1e12F, origin = "d_img1.random";
+    key = "d_ped1.random.out.weight", value = 1e12F, origin = "d_ped1.random";
   }
   rewrite(out / "checkpoint.safetensors", [&](NamedTensor& tensor, Metadata&) {
     if (tensor.key == key) std::ranges::fill(tensor.values, value);
@@ -172,7 +172,7 @@ TEST_CASE_METHOD(Programs, "a checkpoint moves between thread counts and devices
   threads = 2;
   REQUIRE(train({"--max-steps", "3", "--device", "cpu"}).status == 0);
   const nlohmann::json moved = log_rows(out).back();
-  for (const char* loss : {"l1", "kl", "d_img"})
+  for (const char* loss : {"l1", "kl", "d_ped"})
     CHECK(moved.at(loss).get<double>() == Approx(stayed.at(loss).get<double>()).epsilon(1e-4));
 }
 

@@ -82,7 +82,7 @@ TEST_CASE_METHOD(Job, "two ranks at batch 1 match one rank at batch 2, and each 
   const auto found = log_rows(out);
   REQUIRE(found.size() == rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    for (const char* name : {"step", "l1", "kl", "latent", "d_img", "g_ped"}) {
+    for (const char* name : {"step", "l1", "kl", "latent", "d_ped", "g_ped"}) {
       CHECK(found[i].at(name).get<double>() == Approx(rows[i].at(name).get<double>()).epsilon(1e-4));
     }
   }

@@ -148,24 +148,23 @@ void mirror(std::span<CropPixel> crop, int size) {
 }
 
 void shift(std::span<const CropPixel> crop, int size, int right, int down, std::span<CropPixel> moved) {
-  const auto folded = [size](int place) { return place < 0 ? -place - 1 : std::min(place, 2 * size - 1 - place); };
   const int first = std::max(right, 0), end = size + std::min(right, 0);
   for (int y = 0; y < size; ++y) {
-    const std::span from = crop.subspan(folded(y - down) * size, size);
+    const int row = std::clamp(y - down, 0, size - 1);
+    const std::span from = crop.subspan(row * size, size);
     const std::span to = moved.subspan(y * size, size);
+    std::ranges::copy(from.subspan(first - right, end - first), &to[first]);
+    // A copy of the person outside the mask would show the generator what to paint.
+    const auto found = std::ranges::find_if_not(from, &CropPixel::is_person);
+    CropPixel background = found == from.end() ? CropPixel{} : *found;
     const auto fill = [&](int low, int high) {
       for (int x = low; x < high; ++x) {
-        to[x] = from[folded(x - right)];
-        to[x].region &= CropPixel::kInstanceBits;
+        if (const CropPixel& pixel = from[std::clamp(x - right, 0, size - 1)]; !pixel.is_person()) background = pixel;
+        to[x] = background;
       }
     };
-    fill(0, first);
+    fill(0, row == y - down ? first : end);
     fill(end, size);
-    if (folded(y - down) == y - down) {
-      std::ranges::copy(from.subspan(first - right, end - first), &to[first]);
-    } else {
-      fill(first, end);
-    }
   }
 }
 

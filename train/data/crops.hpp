@@ -37,7 +37,7 @@ std::vector<CropPixel> cut_crop(const Frame& frame, const Box& window, std::uint
 /// Flips a crop left to right.
 void mirror(std::span<CropPixel> crop, int size);
 
-/// Writes `crop`, moved right and down by less than its size. What comes in mirrors the edge, and is not the person.
+/// Writes `crop`, moved right and down by less than its size. What comes in repeats the edge, without the person.
 void shift(std::span<const CropPixel> crop, int size, int right, int down, std::span<CropPixel> moved);
 
 Image to_image(std::span<const CropPixel> crop, int size);

@@ -42,6 +42,9 @@ bool is_behind(const fs::path& model, const Checkpoint& checkpoint) {
   }
 }
 
+/// Over the paper's settings, which are what a key that a file lacks has always meant.
+Settings read_config(const fs::path& file) { return resolve_settings({.preset = "paper", .file = file}); }
+
 void verify(const fs::path& checkpoint) { Checkpoint(checkpoint).model().verify(); }
 
 /// Writes the cascade up to `stage` that a later stage's model holds.
@@ -137,8 +140,9 @@ void RunFolder::find_checkpoint() {
 void RunFolder::adopt_run(const ModelInfo& saved) {
   if (saved.settings != settings_) {
     throw Error(fmt::format(
-        "{} holds a different run ({}{}); resume it with the settings in {}, or choose another --out", path().string(),
-        describe_differences(saved.settings, settings_),
+        "{} holds a different run ({}{}); leave --preset out to resume it with the settings in {}, or choose another "
+        "--out",
+        path().string(), describe_differences(saved.settings, settings_),
         saved.settings.batch != settings_.batch ? ", over all the ranks" : "", (path() / kConfig).string()));
   }
   steps_ = saved.step;
@@ -154,13 +158,13 @@ void RunFolder::require_nothing_to_lose() const {
   if (std::error_code absent; std::ranges::any_of(fs::directory_iterator(best_folder(path()), absent), is_model)) {
     throw Error(fmt::format("{} holds another run's models; choose another --out", best_folder(path()).string()));
   }
-  if (fs::exists(path() / kConfig)) resolve_settings({.file = path() / kConfig});
+  if (fs::exists(path() / kConfig)) read_config(path() / kConfig);
 }
 
 /// With each rank's batch, so that the job that wrote it can be given it. A file that the user wrote is left alone.
 void RunFolder::write_config() const {
   const fs::path file = path() / kConfig;
-  if (fs::exists(file) && (steps_ > 0 || MappedFile(file).text() != to_json(resolve_settings({.file = file})))) return;
+  if (fs::exists(file) && (steps_ > 0 || MappedFile(file).text() != to_json(read_config(file)))) return;
   Settings each_rank = settings_;
   each_rank.batch /= ranks_;
   write_file(file, to_json(each_rank));

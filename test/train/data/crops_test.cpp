@@ -88,16 +88,14 @@ TEST_CASE("mirroring flips each row") {
   CHECK(crop[3 * 16 + 2] == crops[0][3 * 16 + 13]);
 }
 
-TEST_CASE("shifting moves a crop, and what comes in mirrors its edge and is not the person") {
-  const auto person = [](int red) {
-    return CropPixel{.red = static_cast<std::uint8_t>(red), .region = CropPixel::kPersonBit};
-  };
-  std::vector<CropPixel> crop(9), moved(9);
-  for (int i = 0; i < 9; ++i) crop[i] = person(i);
+TEST_CASE("shifting moves a crop, and what comes in repeats its edge without the person") {
+  const CropPixel person{.red = 9, .region = CropPixel::kPersonBit};
+  const std::vector<CropPixel> crop{{0}, {1}, {2}, {3}, person, {5}, {6}, person, {8}};
+  std::vector<CropPixel> moved(crop.size());
   shift(crop, 3, 0, 0, moved);
   CHECK(moved == crop);
   shift(crop, 3, 1, -1, moved);
-  CHECK(moved == std::vector<CropPixel>{{3}, person(3), person(4), {6}, person(6), person(7), {6}, {6}, {7}});
+  CHECK(moved == std::vector<CropPixel>{{3}, {3}, person, {6}, {6}, person, {6}, {6}, {6}});
 }
 
 TEST_CASE("cached crops are the crops, at any thread count, and are cut once") {

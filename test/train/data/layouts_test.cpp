@@ -50,9 +50,9 @@ TEST_CASE("every arrangement of Cityscapes gives the same frame") {
 TEST_CASE("a frame in a deep folder is found or refused, and never passed over") {
   const Scratch folder;
   const auto bury_frame = [&](int depth) {
-    std::string image = "train_img/";
-    for (int level = 0; level < depth; ++level) image += "d/";
-    write_frame(folder.path(), {image + "u.png", "train_label/u.png", "train_inst/u.png"}, small_street());
+    std::string file = "/u.png";
+    for (int level = 0; level < depth; ++level) file.insert(0, "/d");
+    write_frame(folder.path(), {"train_img" + file, "train_label" + file, "train_inst" + file}, small_street());
   };
   bury_frame(12);
   CHECK(Dataset::open(folder.path()).frames(Split::train).size() == 1);
