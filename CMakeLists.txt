@@ -30,6 +30,8 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 # Designated initialisers leave out optional operands on purpose.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>"
                     "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${PMC_WERROR}>>:-Werror>")
+# Clang 19 reports what libstdc++ 12's own stable_sort calls. GCC still reports whatever we call.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>)
 
 include(GNUInstallDirs)
 find_package(fmt REQUIRED)
