@@ -31,11 +31,10 @@ struct Preset {
 
 constexpr auto kPresets = std::to_array<Preset>({
     // What learnt the best people soonest. See docs/recipe.md.
-    {"default", "paper",
-     R"({"latent_dim": 8, "encoder_block": "residual", "use_heights": true, "smooth_generator": true,
-                             "use_img_discriminator": false, "light_discriminators": true, "copy_background": true,
-                             "lambda_l1": 20, "lambda_features": 25, "lambda_latent": 0.1, "lambda_kl": 0.006,
-                             "learning_rate": 0.0003, "shift_crops": true})"},
+    {"default", "paper", R"({"latent_dim": 8, "encoder_block": "residual", "use_heights": true,
+                             "smooth_generator": true, "use_img_discriminator": false, "light_discriminators": true,
+                             "copy_background": true, "lambda_l1": 20, "lambda_features": 25, "lambda_latent": 0.1,
+                             "lambda_kl": 0.006, "learning_rate": 0.0003, "shift_crops": true})"},
     {"paper", "", "{}"},
     {"small", "paper", R"({"width": 16, "max_width": 64})"},
     // A heavier L1 term and a shorter code teach the encoder the clothes' colours within a few thousand steps.
