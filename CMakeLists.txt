@@ -1,9 +1,20 @@
-cmake_minimum_required(VERSION 3.25)
+if(CMAKE_VERSION VERSION_LESS 4.4)
+  message(FATAL_ERROR "pmc needs CMake 4.4 and GCC 16, and this is CMake ${CMAKE_VERSION}. See docs/building.md")
+endif()
+cmake_minimum_required(VERSION 4.4)
 if(CMAKE_CURRENT_SOURCE_DIR STREQUAL CMAKE_CURRENT_BINARY_DIR)
   message(FATAL_ERROR "Build in a folder of its own, with `cmake -B build`: a build here would replace the Makefile")
 endif()
 project(pmc VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Paints pedestrians into street images, on its own tensor and autograd engine")
+
+# Clang serves too, on GCC 16's standard library, so that is what is asked for.
+include(CheckCXXSourceCompiles)
+check_cxx_source_compiles("#include <version>\nstatic_assert(_GLIBCXX_RELEASE >= 16, \"\");\nint main() {}" PMC_GCC_16)
+if(NOT PMC_GCC_16)
+  message(FATAL_ERROR "pmc needs CMake 4.4 and GCC 16, and ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_ID} "
+                      "${CMAKE_CXX_COMPILER_VERSION}. Set CXX, and start from an empty build folder. See docs/building.md")
+endif()
 
 include(CMakeDependentOption)
 option(PMC_ENGINE_ONLY "Build only pmc::engine, which needs no image library" OFF)
@@ -21,20 +32,20 @@ else()
   # The build type is the parent's to choose. Where it chose none, the kernels must still be optimised.
   add_compile_options("$<$<CONFIG:>:-O3;-DNDEBUG>")
 endif()
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${PMC_WERROR})
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Programs too, or they could not share a precompiled header with a library.
+set(CMAKE_CXX_COMPILE_OPTIONS_PIE ${CMAKE_CXX_COMPILE_OPTIONS_PIC})
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 # Designated initialisers leave out optional operands on purpose.
-add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>"
-                    "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${PMC_WERROR}>>:-Werror>")
-# Clang 19 reports what libstdc++ 12's own stable_sort calls. GCC still reports whatever we call.
-add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>")
 
 include(GNUInstallDirs)
-find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 include(cmake/Cuda.cmake)

@@ -1,7 +1,10 @@
 find_package(CLI11 REQUIRED)
 
 add_library(pmc_program STATIC program.cpp)
-target_link_libraries(pmc_program PUBLIC pmc::train CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(pmc_program PUBLIC pmc::train CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_precompile_headers(pmc_program PRIVATE ${PMC_COMMON_HEADERS} <print> <CLI/CLI.hpp> <nlohmann/json.hpp>)
+# The programs spend their time in the libraries, and CLI11 is slow to optimise.
+target_compile_options(pmc_program PUBLIC -O1)
 set_property(SOURCE program.cpp PROPERTY COMPILE_DEFINITIONS PMC_VERSION="${PROJECT_VERSION}")
 
 add_custom_target(programs)
@@ -11,6 +14,7 @@ function(pmc_program name)
   add_executable(${name}_app ${name}.cpp)
   set_target_properties(${name}_app PROPERTIES OUTPUT_NAME pmc_${name})
   target_link_libraries(${name}_app PRIVATE pmc_program ${ARGN})
+  target_precompile_headers(${name}_app REUSE_FROM pmc_program)
   add_dependencies(programs ${name}_app)
   if(PMC_INSTALL)
     install(TARGETS ${name}_app)

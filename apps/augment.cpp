@@ -1,9 +1,10 @@
-#include "pmc/train/augment/augment.hpp"
+#include <print>
 
-#include <fmt/core.h>
+#include "pmc/train/augment/augment.hpp"
 
 #include "pmc/apps/options.hpp"
 #include "pmc/apps/program.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc::apps {
 namespace {
@@ -39,8 +40,7 @@ void add_range_option(CLI::App& app, const std::string& name, Range<Number>& ran
   const auto set = [&range, most](const std::vector<Number>& given) {
     range = {given.front(), given.size() > 1 ? given.back() : most.value_or(given.front())};
   };
-  app.add_option_function<std::vector<Number>>(name, set,
-                                               fmt::format("{} (default: {} {})", help, range.low, range.high))
+  app.add_option_function<std::vector<Number>>(name, set, formatted("{} (default: {} {})", help, range.low, range.high))
       ->expected(1, 2)
       ->type_name("LEAST [MOST]");
 }
@@ -69,8 +69,8 @@ void declare(CLI::App& app, Arguments& arguments) {
   add_device_options(app, arguments.device);
   app.callback([&] {
     print_report(augment(arguments), arguments.json);
-    if (options.split == Split::val) return fmt::print(stderr, "These are validation frames: do not train on them\n");
-    fmt::print(stderr, "Train a detector on {} or {}\n", (options.out / "annotations/merged.json").string(),
+    if (options.split == Split::val) return std::print(stderr, "These are validation frames: do not train on them\n");
+    std::print(stderr, "Train a detector on {} or {}\n", (options.out / "annotations/merged.json").string(),
                (options.out / "yolo/data.yaml").string());
   });
 }

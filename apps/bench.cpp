@@ -1,10 +1,11 @@
-#include <fmt/core.h>
+#include <print>
 
 #include "pmc/apps/options.hpp"
 #include "pmc/apps/program.hpp"
 #include "pmc/bench/plan_summary.hpp"
 #include "pmc/bench/report.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/replay.hpp"
 
 namespace pmc::apps {
@@ -27,16 +28,16 @@ void time_plan(Arguments& arguments, decltype(bench::time_step)* measure) {
   const bench::Timing timing = measure(*chosen.device, what);
   const auto roofline =
       timing.each.empty() ? bench::Roofline() : bench::Roofline::measure(*chosen.device, chosen.compute);
-  fmt::print("{}", arguments.json ? to_json(timing, roofline, what, *chosen.device) : to_text(timing, roofline));
+  std::print("{}", arguments.json ? to_json(timing, roofline, what, *chosen.device) : to_text(timing, roofline));
 }
 
 void time_blocks(Arguments& arguments) {
   const ChosenDevice chosen = open_device(arguments.device);
   arguments.blocks.compute = chosen.compute;
   const std::vector<bench::BlockTiming> timings = bench::time_blocks(*chosen.device, arguments.blocks);
-  if (timings.empty()) throw Error(fmt::format("no block's name contains \"{}\"", arguments.blocks.filter));
+  if (timings.empty()) throw Error(formatted("no block's name contains \"{}\"", arguments.blocks.filter));
   const auto roofline = bench::Roofline::measure(*chosen.device, chosen.compute);
-  fmt::print(
+  std::print(
       "{}", arguments.json ? to_json(timings, roofline, arguments.blocks, *chosen.device) : to_text(timings, roofline));
 }
 
@@ -46,9 +47,9 @@ void show_plan(Arguments& arguments) {
   const bool on_cpu = arguments.device.device == "cpu";
   const std::unique_ptr<Device> device = on_cpu ? make_cpu_device() : make_modelled_cuda_device();
   what.compute = arguments.device.precision.value_or(on_cpu ? DType::f32 : DType::bf16);
-  fmt::print(stderr, "Planning for {} in {}\n", device->description(), name_of(what.compute));
+  std::print(stderr, "Planning for {} in {}\n", device->description(), name_of(what.compute));
   const bench::PlanSummary summary = bench::summarize_step(*device, what);
-  fmt::print("{}", arguments.json ? to_json(summary) : to_text(summary));
+  std::print("{}", arguments.json ? to_json(summary) : to_text(summary));
 }
 
 void declare(CLI::App& app, Arguments& arguments) {
@@ -99,7 +100,7 @@ void declare(CLI::App& app, Arguments& arguments) {
   CLI::App& compare = *app.add_subcommand("compare", "Show what changed between two reports made with --json");
   compare.add_option("BEFORE", arguments.before)->required();
   compare.add_option("AFTER", arguments.after)->required();
-  compare.callback([&] { fmt::print("{}", bench::compare_reports(arguments.before, arguments.after)); });
+  compare.callback([&] { std::print("{}", bench::compare_reports(arguments.before, arguments.after)); });
 
   CLI::App& replaying = *app.add_subcommand("replay", "Run the trainer's step on a case from bench/parity.py");
   replaying.add_option("CASE", arguments.case_file, "Weights, crops and noise")->required();

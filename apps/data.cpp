@@ -1,10 +1,10 @@
-#include <fmt/core.h>
-
 #include <filesystem>
+#include <print>
 
 #include "pmc/apps/data_options.hpp"
 #include "pmc/apps/program.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/data/check.hpp"
 #include "pmc/train/data/crops.hpp"
 #include "pmc/train/data/demo.hpp"
@@ -25,7 +25,7 @@ void write_sheet(const Image& sheet, std::filesystem::path file) {
   if (file.empty()) file = default_cache_folder() / "check.png";
   std::filesystem::create_directories(std::filesystem::absolute(file).parent_path());
   write_png(file, sheet);
-  fmt::print(stderr, "Crops with their masks: {}\n", file.string());
+  std::print(stderr, "Crops with their masks: {}\n", file.string());
 }
 
 void check(const Arguments& arguments) {
@@ -36,17 +36,17 @@ void check(const Arguments& arguments) {
                          [&](std::size_t done, std::size_t total) { line.update("Reading", done, total); });
   }();
   print_report(report, arguments.json);
-  for (const std::string& fault : report.faults) fmt::print(stderr, "fault: {}\n", fault);
+  for (const std::string& fault : report.faults) std::print(stderr, "fault: {}\n", fault);
   if (!report.sheet.empty()) write_sheet(report.sheet, arguments.sheet);
   if (const std::size_t count = report.faults.size(); count > 0) {
     throw Error(
-        fmt::format("{} has {} {}, listed above", arguments.folder.string(), count, count == 1 ? "fault" : "faults"));
+        formatted("{} has {} {}, listed above", arguments.folder.string(), count, count == 1 ? "fault" : "faults"));
   }
 }
 
 void demo(const Arguments& arguments) {
   write_demo_dataset(arguments.folder, arguments.demo);
-  fmt::print(stderr, "Drew {} training and {} validation frames in {}\n", arguments.demo.train_frames,
+  std::print(stderr, "Drew {} training and {} validation frames in {}\n", arguments.demo.train_frames,
              arguments.demo.val_frames, arguments.folder.string());
 }
 

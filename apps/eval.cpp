@@ -1,6 +1,5 @@
-#include <fmt/core.h>
-
 #include <filesystem>
+#include <print>
 
 #include "pmc/apps/options.hpp"
 #include "pmc/apps/program.hpp"
@@ -130,9 +129,9 @@ void heights(const HeightsArguments& arguments) {
   }();
   const double model = 100 * errors.model, one_line = 100 * errors.one_line;
   if (arguments.json) {
-    fmt::print("{}\n", json_text(nlohmann::json{{"people", errors.people}, {"error", model}, {"one_line", one_line}}));
+    std::print("{}\n", json_text(nlohmann::json{{"people", errors.people}, {"error", model}, {"one_line", one_line}}));
   } else {
-    fmt::print("Median error over {} pedestrians: {:.1f}% (one line for all frames: {:.1f}%)\n", errors.people, model,
+    std::print("Median error over {} pedestrians: {:.1f}% (one line for all frames: {:.1f}%)\n", errors.people, model,
                one_line);
   }
 }

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <CLI/CLI.hpp>
+
+#include <print>
 
 #include "pmc/apps/data_options.hpp"
 #include "pmc/apps/program.hpp"
 #include "pmc/engine/device_choice.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/data/crops.hpp"
 #include "pmc/train/model_file.hpp"
 #include "pmc/train/settings.hpp"
@@ -30,9 +30,9 @@ inline void add_device_options(CLI::App& app, DeviceRequest& request) {
 
 /// Opens the device, and says which it is.
 inline ChosenDevice open_device(DeviceRequest request) {
-  request.cuda.warn = [](const std::string& warning) { fmt::print(stderr, "{}\n", warning); };
+  request.cuda.warn = [](const std::string& warning) { std::print(stderr, "{}\n", warning); };
   ChosenDevice chosen = choose_device(request);
-  fmt::print(stderr, "{}\n", chosen.account);
+  std::print(stderr, "{}\n", chosen.account);
   return chosen;
 }
 
@@ -67,8 +67,8 @@ inline void add_data_options(CLI::App& app, DataArguments& data) {
 /// Opens the data set, and says what it is.
 inline Dataset open_dataset(const DataArguments& data) {
   Dataset dataset = Dataset::open(data.folder, data.options);
-  fmt::print(stderr, "Data: {}\n", dataset.description());
-  for (const std::string& note : dataset.notes()) fmt::print(stderr, "{}\n", note);
+  std::print(stderr, "Data: {}\n", dataset.description());
+  for (const std::string& note : dataset.notes()) std::print(stderr, "{}\n", note);
   return dataset;
 }
 
@@ -79,7 +79,7 @@ inline CropOptions crop_options(const DataArguments& data, int threads, Progress
 }
 
 inline void add_settings_options(CLI::App& app, SettingsSources& sources) {
-  app.add_option("--preset", sources.preset, fmt::format("One of {}", fmt::join(preset_names(), ", ")))
+  app.add_option("--preset", sources.preset, formatted("One of {}", joined(preset_names(), ", ")))
       ->capture_default_str();
   app.add_option("--config", sources.file, "A JSON file of settings, which override the preset's")->type_name("FILE");
   app.add_option("--set", sources.assignments, "Settings that override both, such as width=32 'sizes=[64]'")

@@ -1,6 +1,5 @@
 #include "pmc/apps/program.hpp"
 
-#include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include <sstream>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc::apps {
 namespace {
@@ -23,7 +23,7 @@ std::size_t terminal_columns() {
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
-/// Unlike fmt::print it does not throw: work must not end because its terminal has gone.
+/// Unlike std::print it does not throw: work must not end because its terminal has gone.
 void show(const std::string& text) { std::fputs(text.c_str(), stderr); }
 
 std::string footer(const std::string& examples, const std::string& command) {
@@ -85,19 +85,19 @@ void ProgressLine::update(std::string_view label, double done, double total, std
   last_drawn_ = now;
   const double fraction = total > 0 ? std::clamp(done / total, 0.0, 1.0) : 1.0;
   if (!terminal_) {
-    show(fmt::format("{} {:3.0f}%  {}\n", label, 100 * fraction, detail));
+    show(formatted("{} {:3.0f}%  {}\n", label, 100 * fraction, detail));
     return;
   }
   const std::string bar(static_cast<std::size_t>(fraction * kBarWidth), '=');
-  const std::string line = fmt::format("{} [{:{}}] {:3.0f}%  {}", label, bar, kBarWidth, 100 * fraction, detail);
+  const std::string line = formatted("{} [{:{}}] {:3.0f}%  {}", label, bar, kBarWidth, 100 * fraction, detail);
   // A line that wrapped could not be redrawn.
-  show(fmt::format("\r{}\x1b[K", line.substr(0, terminal_columns() - 1)));
+  show(formatted("\r{}\x1b[K", line.substr(0, terminal_columns() - 1)));
   drawn_ = true;
 }
 
 void ProgressLine::say(std::string_view message) {
   erase();
-  show(fmt::format("{}\n", message));
+  show(formatted("{}\n", message));
 }
 
 void ProgressLine::erase() {

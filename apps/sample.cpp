@@ -1,7 +1,6 @@
-#include <fmt/core.h>
-
 #include "pmc/apps/options.hpp"
 #include "pmc/apps/program.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/sample/sampler.hpp"
 
 namespace pmc::apps {
@@ -22,8 +21,8 @@ SampleReport sample(const Arguments& arguments) {
   const ChosenDevice chosen = open_device(arguments.device);
   const Dataset dataset = open_dataset(arguments.data);
   ProgressLine line;
-  line.say(fmt::format("Painting with {}{}", model.file().path().string(),
-                       model.info().finished ? "" : ", from before the end of its stage"));
+  line.say(formatted("Painting with {}{}", model.file().path().string(),
+                     model.info().finished ? "" : ", from before the end of its stage"));
   SampleOptions options = arguments.sample;
   options.compute = chosen.compute;
   options.crops = crop_options(arguments.data, arguments.device.threads, line);

@@ -1,12 +1,12 @@
-#include <fmt/core.h>
-
 #include <cmath>
 #include <csignal>
+#include <print>
 
 #include "pmc/apps/options.hpp"
 #include "pmc/apps/program.hpp"
 #include "pmc/apps/watchdog.hpp"
 #include "pmc/engine/ranks/launcher.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/run/run_folder.hpp"
 #include "pmc/train/run/training.hpp"
 
@@ -45,7 +45,7 @@ std::optional<Settings> inherited_settings(const TrainOptions& options, Ranks& r
 
 std::string clock_time(double seconds) {
   const auto whole = std::llround(seconds);
-  return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+  return formatted("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
 void show(ProgressLine& line, const TrainProgress& progress) {
@@ -55,11 +55,11 @@ void show(ProgressLine& line, const TrainProgress& progress) {
   };
   const auto done = static_cast<double>(moment.step + 1 - moment.phase_start);
   const auto total = static_cast<double>(moment.phase_end - moment.phase_start);
-  line.update("Phase " + moment.phase.name(), done, total,
-              fmt::format("{} left  {:.3g}/s  l1 {:.2f}  g {:.2f}  d {:.2f}  epoch {:.1f}  step {} of {}",
-                          clock_time(progress.seconds_left), progress.steps_per_second, loss("l1"),
-                          loss("g_img") + loss("g_ped"), loss("d_img") + loss("d_ped"), progress.epoch, moment.step + 1,
-                          progress.run_steps));
+  line.update(
+      "Phase " + moment.phase.name(), done, total,
+      formatted("{} left  {:.3g}/s  l1 {:.2f}  g {:.2f}  d {:.2f}  epoch {:.1f}  step {} of {}",
+                clock_time(progress.seconds_left), progress.steps_per_second, loss("l1"), loss("g_img") + loss("g_ped"),
+                loss("d_img") + loss("d_ped"), progress.epoch, moment.step + 1, progress.run_steps));
 }
 
 std::string table(const std::vector<PhaseForecast>& phases) {
@@ -67,18 +67,18 @@ std::string table(const std::vector<PhaseForecast>& phases) {
   double seconds = 0;
   for (const auto& [phase, size, steps, bytes, seconds_per_step] : phases) {
     seconds += static_cast<double>(steps) * seconds_per_step;
-    text += fmt::format("{:8} {:6} {:10} {:12} {:10.2f} {:>11}\n", phase.name(), size, steps, bytes >> 20U,
-                        1000 * seconds_per_step, clock_time(static_cast<double>(steps) * seconds_per_step));
+    text += formatted("{:8} {:6} {:10} {:12} {:10.2f} {:>11}\n", phase.name(), size, steps, bytes >> 20U,
+                      1000 * seconds_per_step, clock_time(static_cast<double>(steps) * seconds_per_step));
   }
-  return text + fmt::format("Expected time, without checkpoints: {}\n", clock_time(seconds));
+  return text + formatted("Expected time, without checkpoints: {}\n", clock_time(seconds));
 }
 
 void conclude(ProgressLine& line, const TrainResult& result, const std::filesystem::path& out) {
   line.say(
       result.finished()
-          ? fmt::format("The run is finished, after {} steps. Its models are in {}; --init trains on from them",
-                        result.steps_taken, out.string())
-          : fmt::format("Saved at step {} of {}. Run it again to go on", result.steps_taken, result.steps_scheduled));
+          ? formatted("The run is finished, after {} steps. Its models are in {}; --init trains on from them",
+                      result.steps_taken, out.string())
+          : formatted("Saved at step {} of {}. Run it again to go on", result.steps_taken, result.steps_scheduled));
   if (const auto sheet = Journal::sheet_path(out, result.steps_taken); exists(sheet))
     line.say("Samples: " + sheet.string());
   if (const auto best = RunFolder::best_folder(out); exists(best)) line.say("The best models: " + best.string());
@@ -100,9 +100,9 @@ bool train(Arguments& arguments, bool has_preset) {
   std::optional<Watchdog> watchdog;
   if (ranks->count() > 1) {
     watchdog.emplace(std::chrono::duration<double>(arguments.rank_timeout),
-                     fmt::format("pmc_train: rank {} has waited {} seconds, so a rank is dead or stuck; "
-                                 "start the job again to resume it",
-                                 ranks->rank(), arguments.rank_timeout));
+                     formatted("pmc_train: rank {} has waited {} seconds, so a rank is dead or stuck; "
+                               "start the job again to resume it",
+                               ranks->rank(), arguments.rank_timeout));
   }
   const auto should_stop = [&] {
     if (watchdog) watchdog->feed();
@@ -117,7 +117,7 @@ bool train(Arguments& arguments, bool has_preset) {
   if (arguments.dry_run) {
     const std::vector<PhaseForecast> phases =
         forecast_training(*chosen.device, dataset, options, observer, ranks.get());
-    if (ranks->leads()) fmt::print("{}", table(phases));
+    if (ranks->leads()) std::print("{}", table(phases));
     return phases.empty();
   }
   const TrainResult result = train(*chosen.device, dataset, options, observer, ranks.get());

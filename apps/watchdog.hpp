@@ -1,12 +1,11 @@
 #pragma once
 
-#include <fmt/core.h>
-
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstdlib>
 #include <mutex>
+#include <print>
 #include <string>
 #include <thread>
 
@@ -24,7 +23,7 @@ class Watchdog {
           while (fed_.exchange(false)) {
             if (never_notified.wait_for(lock, dismissed, period, [&] { return dismissed.stop_requested(); })) return;
           }
-          fmt::print(stderr, "\n{}\n", message);
+          std::print(stderr, "\n{}\n", message);
           std::_Exit(1);
         }) {}
 

@@ -2,7 +2,8 @@ add_library(pmc_bench_inputs STATIC synthetic.cpp)
 target_link_libraries(pmc_bench_inputs PUBLIC pmc::engine)
 
 add_library(pmc_timing STATIC blocks.cpp launches.cpp plan_summary.cpp report.cpp roofline.cpp timing.cpp)
-target_link_libraries(pmc_timing PUBLIC pmc::train PRIVATE pmc_bench_inputs fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(pmc_timing PUBLIC pmc::train PRIVATE pmc_bench_inputs nlohmann_json::nlohmann_json)
+target_precompile_headers(pmc_timing PRIVATE ${PMC_COMMON_HEADERS})
 
 add_executable(pmc_bench_decode decode.cpp)
 target_link_libraries(pmc_bench_decode PRIVATE pmc::train)

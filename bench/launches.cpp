@@ -1,9 +1,9 @@
 #include "pmc/bench/launches.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <chrono>
+
+#include "pmc/kernels/format.hpp"
 
 namespace pmc::bench {
 namespace {
@@ -23,7 +23,7 @@ double median(std::vector<double> values) {
 /// The first two operands that are read, and the first that is changed.
 std::string shapes_of(kernels::Kernel kernel) {
   const Operands operands = kernels::operands_of(kernel);
-  const auto shape = [](const View* view) { return fmt::format("{}x{}x{}x{}", view->n, view->h, view->w, view->c); };
+  const auto shape = [](const View* view) { return formatted("{}x{}x{}x{}", view->n, view->h, view->w, view->c); };
   std::string text;
   for (std::size_t i = 0; i < std::min<std::size_t>(operands.reads.size(), 2); ++i)
     text += shape(operands.reads[i]) + " ";

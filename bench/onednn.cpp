@@ -1,5 +1,4 @@
 // Times each distinct convolution of a training step, and the matrix kernel under them, beside oneDNN's.
-#include <fmt/core.h>
 #include <omp.h>
 
 #include <algorithm>
@@ -8,9 +7,11 @@
 #include <map>
 #include <oneapi/dnnl/dnnl.hpp>
 #include <optional>
+#include <print>
 
 #include "pmc/apps/program.hpp"
 #include "pmc/kernels/cpu/matrix.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/step.hpp"
 
 namespace pmc::bench {
@@ -28,9 +29,9 @@ struct Problem {
   ConvGeometry geometry;
 
   std::string name() const {
-    return fmt::format("{:8}{}x{}/{} {:>4} to {:<4} on {}x{}x{}",
-                       std::array{"forward", "data", "weight"}.at(int(direction)), filter.h, filter.w, geometry.stride,
-                       x.c, y.c, x.n, x.h, x.w);
+    return formatted("{:8}{}x{}/{} {:>4} to {:<4} on {}x{}x{}",
+                     std::array{"forward", "data", "weight"}.at(int(direction)), filter.h, filter.w, geometry.stride,
+                     x.c, y.c, x.n, x.h, x.w);
   }
 };
 
@@ -145,7 +146,7 @@ void compare_convolutions(Device& device, const StepOptions& options) {
     if (const auto problem = problem_of(launch.kernel))
       ++problems.try_emplace(problem->name(), *problem, 0).first->second.second;
   }
-  fmt::print("{:44}{:>6}{:>10}{:>10}{:>10}\n", "ms a step", "calls", "pmc", "oneDNN", "packed");
+  std::print("{:44}{:>6}{:>10}{:>10}{:>10}\n", "ms a step", "calls", "pmc", "oneDNN", "packed");
   std::array<double, 4> totals{};
   for (const auto& [name, entry] : problems) {
     const auto& [problem, calls] = entry;
@@ -157,18 +158,18 @@ void compare_convolutions(Device& device, const StepOptions& options) {
         packed = std::min(packed, calls * library_ms(device, problem, maps, algorithm, false));
       }
     }
-    fmt::print("{:44}{:6}{:10.3f}{:10.3f}{:10.3f}{}\n", name, calls, ours, theirs, packed, theirs < ours ? "  *" : "");
+    std::print("{:44}{:6}{:10.3f}{:10.3f}{:10.3f}{}\n", name, calls, ours, theirs, packed, theirs < ours ? "  *" : "");
     totals = {totals[0] + ours, totals[1] + theirs, totals[2] + packed, totals[3] + std::min(ours, theirs)};
   }
-  fmt::print("{:50}{:10.1f}{:10.1f}{:10.1f}\n", "all", totals[0], totals[1], totals[2]);
-  fmt::print("{:50}{:10.1f}\n\n", "the faster of pmc and oneDNN (*) for each", totals[3]);
+  std::print("{:50}{:10.1f}{:10.1f}{:10.1f}\n", "all", totals[0], totals[1], totals[2]);
+  std::print("{:50}{:10.1f}\n\n", "the faster of pmc and oneDNN (*) for each", totals[3]);
 }
 
 /// One thread's work on a block: a product for each of 64 points.
 void compare_products(Device& device) {
   constexpr int kPoints = 64, kRepeats = 4;
   omp_set_num_threads(1);
-  fmt::print("{:44}{:>16}{:>10}\n", "GFLOP/s, rows x columns x depth", "pmc", "sgemm");
+  std::print("{:44}{:>16}{:>10}\n", "GFLOP/s, rows x columns x depth", "pmc", "sgemm");
   for (const std::array<int, 3> size : {std::array{128, 64, 128}, {24, 64, 128}, {32, 64, 32}, {48, 16, 16}}) {
     const int rows = size[0], columns = size[1], depth = size[2];
     const int a_floats = rows * depth, b_floats = depth * columns, c_floats = rows * columns;
@@ -199,7 +200,7 @@ void compare_products(Device& device) {
       }
     });
     const double megaflops = 2e-6 * kRepeats * kPoints * rows * columns * depth;
-    fmt::print("{:44}{:16.0f}{:10.0f}\n", fmt::format("{} x {} x {}", rows, columns, depth), megaflops / ours,
+    std::print("{:44}{:16.0f}{:10.0f}\n", formatted("{} x {} x {}", rows, columns, depth), megaflops / ours,
                megaflops / library);
   }
 }
@@ -210,7 +211,7 @@ void declare(CLI::App& app) {
   app.callback([=] {
     const auto device = make_cpu_device(threads->as<int>());
     omp_set_num_threads(threads->as<int>());
-    fmt::print("{}, oneDNN {}.{}\n", device->description(), dnnl::version()->major, dnnl::version()->minor);
+    std::print("{}, oneDNN {}.{}\n", device->description(), dnnl::version()->major, dnnl::version()->minor);
     compare_convolutions(*device, {.phase = {stage->as<int>()}});
     compare_products(*device);
   });

@@ -1,10 +1,9 @@
 #include "pmc/bench/plan_summary.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/step.hpp"
 
 namespace pmc::bench {
@@ -38,8 +37,8 @@ std::string listing_of(const Plan& plan) {
     const Launch& launch = plan.launches[i];
     std::vector<std::string_view> names;
     for (const kernels::Kernel& part : kernels::parts_of(launch.kernel)) names.push_back(kernels::name_of(part));
-    text += fmt::format("{:5} {:9.1f}  {}: {}: {}\n", depths[i], launch.routine.microseconds, launch.routine.name,
-                        fmt::join(names, " + "), launch.label);
+    text += formatted("{:5} {:9.1f}  {}: {}: {}\n", depths[i], launch.routine.microseconds, launch.routine.name,
+                      joined(names, " + "), launch.label);
   }
   return text;
 }
@@ -72,17 +71,16 @@ PlanSummary summarize_step(Device& device, const TimingCase& what) {
 
 std::string to_text(const PlanSummary& summary) {
   std::string text = summary.listing;
-  text +=
-      fmt::format("Launches        {}, of which {} on the critical path\n", summary.launches, summary.critical_path);
-  text += fmt::format("Work            {:.1f} GFLOP, {:.0f} MB of operands\n", summary.work.flops / 1e9,
-                      summary.work.bytes / 1e6);
-  text += fmt::format("Weight traffic  {:.1f} bytes for each of {:.1f} M trained weights\n", summary.bytes_a_weight(),
-                      summary.trained_weights / 1e6);
-  text += fmt::format("Memory          {:.0f} MiB of weights, state and inputs, {:.0f} MiB of temporaries\n",
-                      summary.held_bytes / kMebibyte, summary.arena_bytes / kMebibyte);
+  text += formatted("Launches        {}, of which {} on the critical path\n", summary.launches, summary.critical_path);
+  text += formatted("Work            {:.1f} GFLOP, {:.0f} MB of operands\n", summary.work.flops / 1e9,
+                    summary.work.bytes / 1e6);
+  text += formatted("Weight traffic  {:.1f} bytes for each of {:.1f} M trained weights\n", summary.bytes_a_weight(),
+                    summary.trained_weights / 1e6);
+  text += formatted("Memory          {:.0f} MiB of weights, state and inputs, {:.0f} MiB of temporaries\n",
+                    summary.held_bytes / kMebibyte, summary.arena_bytes / kMebibyte);
   if (summary.serial_ms == 0) return text;
-  return text + fmt::format("Modelled time   {:.2f} ms on the longest chain, {:.2f} ms with no overlap\n",
-                            summary.chain_ms, summary.serial_ms);
+  return text + formatted("Modelled time   {:.2f} ms on the longest chain, {:.2f} ms with no overlap\n",
+                          summary.chain_ms, summary.serial_ms);
 }
 
 std::string to_json(const PlanSummary& summary) {

@@ -1,11 +1,10 @@
 #include "pmc/bench/report.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/json.hpp"
 
 namespace pmc::bench {
@@ -18,26 +17,26 @@ constexpr auto kRateHeadings = "       ms  GFLOP/s    GB/s  roof";
 double giga_per_second(double amount, double ms) { return amount / ms / 1e6; }
 
 std::string rate_columns(double ms, const kernels::Work& work, const Roofline& roofline) {
-  return fmt::format("{:9.4f} {:8.1f} {:7.1f} {:4.0f}%", ms, giga_per_second(work.flops, ms),
-                     giga_per_second(work.bytes, ms), 100 * roofline.floor_ms(work) / ms);
+  return formatted("{:9.4f} {:8.1f} {:7.1f} {:4.0f}%", ms, giga_per_second(work.flops, ms),
+                   giga_per_second(work.bytes, ms), 100 * roofline.floor_ms(work) / ms);
 }
 
 std::string launch_table(const std::vector<LaunchTiming>& launches, const Roofline& roofline) {
   if (launches.empty()) return "";
-  std::string text = fmt::format("{}  {:26} {:22} {:22} shapes\n", kRateHeadings, "layer", "kernel", "routine");
+  std::string text = formatted("{}  {:26} {:22} {:22} shapes\n", kRateHeadings, "layer", "kernel", "routine");
   for (const LaunchTiming& launch : launches) {
-    text += fmt::format("{}  {:26} {:22} {:22} {}\n", rate_columns(launch.ms, launch.work, roofline), launch.label,
-                        launch.kernel, launch.routine, launch.shapes);
+    text += formatted("{}  {:26} {:22} {:22} {}\n", rate_columns(launch.ms, launch.work, roofline), launch.label,
+                      launch.kernel, launch.routine, launch.shapes);
     for (const auto& [routine, ms] : launch.candidates) {
-      text += fmt::format("{}  {:>49} {}\n", rate_columns(ms, launch.work, roofline), "candidate", routine);
+      text += formatted("{}  {:>49} {}\n", rate_columns(ms, launch.work, roofline), "candidate", routine);
     }
   }
   return text + "\n";
 }
 
 std::string roofline_note(const Roofline& roofline) {
-  return fmt::format("The roof is {:.0f} GFLOP/s and {:.1f} GB/s, as measured on a large product and a large copy.\n",
-                     roofline.flops_per_ms / 1e6, roofline.bytes_per_ms / 1e6);
+  return formatted("The roof is {:.0f} GFLOP/s and {:.1f} GB/s, as measured on a large product and a large copy.\n",
+                   roofline.flops_per_ms / 1e6, roofline.bytes_per_ms / 1e6);
 }
 
 Json rates(double ms, const kernels::Work& work) {
@@ -69,30 +68,30 @@ std::map<std::string, double> times_in(const std::filesystem::path& file) try {
   const auto add = [&times](const std::string& name, const nlohmann::json& part) {
     times[name] = part.at("ms");
     for (const auto& launch : part.value("each", nlohmann::json::array())) {
-      times[fmt::format("{}: {} {}", name, launch.at("layer").get<std::string>(),
-                        launch.at("kernel").get<std::string>())] += launch.at("ms").get<double>();
+      times[formatted("{}: {} {}", name, launch.at("layer").get<std::string>(),
+                      launch.at("kernel").get<std::string>())] += launch.at("ms").get<double>();
     }
   };
   if (!report.contains("blocks")) add("run", report);
   for (const auto& block : report.value("blocks", nlohmann::json::array())) {
     for (const char* pass : {"forward", "both"}) {
-      add(fmt::format("{} {} {}", block.at("name").get<std::string>(),
-                      block.at("fused").get<bool>() ? "fused" : "unfused", pass),
+      add(formatted("{} {} {}", block.at("name").get<std::string>(),
+                    block.at("fused").get<bool>() ? "fused" : "unfused", pass),
           block.at(pass));
     }
   }
   return times;
 } catch (const nlohmann::json::exception& fault) {
-  throw Error(fmt::format("{} is not a report of pmc_bench --json: {}", file.string(), json_cause(fault)));
+  throw Error(formatted("{} is not a report of pmc_bench --json: {}", file.string(), json_cause(fault)));
 }
 
 }  // namespace
 
 std::string to_text(const Timing& timing, const Roofline& roofline) {
   return launch_table(timing.each, roofline) + (timing.each.empty() ? "" : roofline_note(roofline)) +
-         fmt::format("{:.3f} ms, {} launches, {:.1f} GFLOP at {:.0f} GFLOP/s, {:.0f} MiB at the peak\n", timing.ms,
-                     timing.launches, timing.work.flops / 1e9, giga_per_second(timing.work.flops, timing.ms),
-                     timing.peak_mb);
+         formatted("{:.3f} ms, {} launches, {:.1f} GFLOP at {:.0f} GFLOP/s, {:.0f} MiB at the peak\n", timing.ms,
+                   timing.launches, timing.work.flops / 1e9, giga_per_second(timing.work.flops, timing.ms),
+                   timing.peak_mb);
 }
 
 std::string to_json(const Timing& timing, const Roofline& roofline, const TimingCase& what, const Device& device) {
@@ -111,13 +110,13 @@ std::string to_json(const Timing& timing, const Roofline& roofline, const Timing
 
 std::string to_text(const std::vector<BlockTiming>& timings, const Roofline& roofline) {
   std::string details;
-  std::string text = fmt::format("{0:20} {1:^41} | {2:^41}\n{3:20} launches {4} | launches {4}\n", "", "forward",
-                                 "forward and backward", "block", kRateHeadings);
+  std::string text = formatted("{0:20} {1:^41} | {2:^41}\n{3:20} launches {4} | launches {4}\n", "", "forward",
+                               "forward and backward", "block", kRateHeadings);
   for (const auto& [name, fused, forward, both] : timings) {
-    text += fmt::format("{:12} {:7} {:8} {} | {:8} {}\n", name, fused ? "fused" : "unfused", forward.launches,
-                        rate_columns(forward.ms, forward.work, roofline), both.launches,
-                        rate_columns(both.ms, both.work, roofline));
-    if (fused && !both.each.empty()) details += fmt::format("{}, fused\n{}", name, launch_table(both.each, roofline));
+    text += formatted("{:12} {:7} {:8} {} | {:8} {}\n", name, fused ? "fused" : "unfused", forward.launches,
+                      rate_columns(forward.ms, forward.work, roofline), both.launches,
+                      rate_columns(both.ms, both.work, roofline));
+    if (fused && !both.each.empty()) details += formatted("{}, fused\n{}", name, launch_table(both.each, roofline));
   }
   return details + text + roofline_note(roofline);
 }
@@ -145,9 +144,8 @@ std::string compare_reports(const std::filesystem::path& before, const std::file
   std::multimap<double, std::string, std::greater<>> lines;
   for (const auto& [name, times] : by_name) {
     const auto [old_ms, new_ms] = times;
-    const std::string change = old_ms == 0 ? "new" : new_ms == 0 ? "gone" : fmt::format("{:.2f}x", old_ms / new_ms);
-    lines.emplace(std::abs(new_ms - old_ms),
-                  fmt::format("{:10.4f} {:10.4f} {:>9}  {}\n", old_ms, new_ms, change, name));
+    const std::string change = old_ms == 0 ? "new" : new_ms == 0 ? "gone" : formatted("{:.2f}x", old_ms / new_ms);
+    lines.emplace(std::abs(new_ms - old_ms), formatted("{:10.4f} {:10.4f} {:>9}  {}\n", old_ms, new_ms, change, name));
   }
   std::string text = " ms before   ms after  speed-up\n";
   for (const auto& [size, line] : lines) text += line;

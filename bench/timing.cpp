@@ -1,12 +1,11 @@
 #include "pmc/bench/timing.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "pmc/bench/synthetic.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/sample/painter.hpp"
 #include "pmc/train/step.hpp"
 
@@ -18,7 +17,7 @@ Timing measure(Device& device, const TimingCase& what, const Plan& plan, const E
   Timing timing{.ms = median_ms(device, what.rounds, job), .launches = plan.launch_count(), .work = plan.work()};
   timing.peak_mb = static_cast<double>(device.peak_bytes()) / (1 << 20);
   const auto wanted = [&](const Launch& launch) {
-    return fmt::format("{} {}", launch.label, kernels::name_of(launch.kernel)).find(what.filter) != std::string::npos;
+    return formatted("{} {}", launch.label, kernels::name_of(launch.kernel)).find(what.filter) != std::string::npos;
   };
   if (what.each_launch) timing.each = time_launches(device, plan, executable, what.rounds, wanted);
   return timing;
@@ -43,8 +42,7 @@ Timing time_painter(Device& device, const TimingCase& what, bool to_pixels) {
 
 void check_phase(const TimingCase& what) {
   const int stages = what.settings.config.stages();
-  if (what.phase.stage > stages)
-    throw Error(fmt::format("there is no stage {}: sizes has {}", what.phase.stage, stages));
+  if (what.phase.stage > stages) throw Error(formatted("there is no stage {}: sizes has {}", what.phase.stage, stages));
   if (what.phase.joint && what.phase.stage == 1) throw Error("stage 1 has no joint phase");
 }
 
@@ -67,7 +65,7 @@ Timing time_step(Device& device, const TimingCase& what) {
     step.run(current, earlier);
   });
   for (const auto& [name, value] : step.losses()) {
-    if (!std::isfinite(value)) throw Error(fmt::format("the timed steps did not train: {} is {}", name, value));
+    if (!std::isfinite(value)) throw Error(formatted("the timed steps did not train: {} is {}", name, value));
   }
   return timing;
 }

@@ -6,11 +6,16 @@ foreach(folder kernels engine layers train apps test bench)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/include/pmc/${folder} SYMBOLIC)
 endforeach()
 
+# Most files spend longer on these than on their own code, so each library compiles them once.
+set(PMC_COMMON_HEADERS algorithm array chrono cmath filesystem format functional map memory optional ranges set span string
+                       variant vector)
+list(TRANSFORM PMC_COMMON_HEADERS REPLACE ".+" "$<$<COMPILE_LANGUAGE:CXX>:<\\0$<ANGLE-R>>")
+
 # Gives pmc_NAME to users as pmc::NAME. The engine is exported apart, so that it can be found without the rest.
 function(pmc_export name)
   add_library(pmc::${name} ALIAS pmc_${name})
   set_target_properties(pmc_${name} PROPERTIES EXPORT_NAME ${name})
-  if(PMC_INSTALL AND name MATCHES "^(kernels|engine)$")
+  if(PMC_INSTALL AND name MATCHES "^(kernels|engine|cuda)$")
     install(TARGETS pmc_${name} EXPORT pmc-engine-targets)
   elseif(PMC_INSTALL)
     install(TARGETS pmc_${name} EXPORT pmc-targets)
@@ -23,7 +28,7 @@ function(pmc_library name)
   target_compile_features(pmc_${name} PUBLIC cxx_std_20)
   target_include_directories(pmc_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
                                                 $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-  target_link_libraries(pmc_${name} PRIVATE fmt::fmt)
+  target_precompile_headers(pmc_${name} PRIVATE ${PMC_COMMON_HEADERS})
   if(NOT PROJECT_IS_TOP_LEVEL)
     set_target_properties(pmc_${name} PROPERTIES SYSTEM ON)  # As when installed: the parent's warnings are not for us.
   endif()

@@ -1,13 +1,12 @@
 #include "pmc/engine/autograd.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 
 #include "pmc/engine/backward.hpp"
 #include "pmc/engine/ops.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc {
 namespace {
@@ -91,8 +90,8 @@ void carry_back(Graph& graph, Node& node, const View& result, GradientTable& tab
 }
 
 [[noreturn]] void refuse_gradient(const Graph& graph, std::string_view what) {
-  const std::string place = graph.label().empty() ? "" : fmt::format(" (in {})", graph.label());
-  throw Error(fmt::format("gradients: {} has no gradient{}", what, place));
+  const std::string place = graph.label().empty() ? "" : formatted(" (in {})", graph.label());
+  throw Error(formatted("gradients: {} has no gradient{}", what, place));
 }
 
 }  // namespace

@@ -1,10 +1,9 @@
 #include "pmc/engine/device_choice.hpp"
 
-#include <fmt/core.h>
-
 #include <charconv>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc {
 namespace {
@@ -17,7 +16,7 @@ int cuda_index(std::string_view name) {
     const auto [stop, fault] = std::from_chars(name.data() + kPrefix.size(), end, index);
     if (fault == std::errc() && stop == end && index >= 0) return index;
   }
-  throw Error(fmt::format("there is no device \"{}\"; choose auto, cpu, cuda or cuda:N", name));
+  throw Error(formatted("there is no device \"{}\"; choose auto, cpu, cuda or cuda:N", name));
 }
 
 /// A scheduler may show each process only its own card, as card 0.
@@ -42,7 +41,7 @@ ChosenDevice choose_device(const DeviceRequest& request) {
     } catch (const Error& fault) {
       // The cause is the first sentence. The rest tells those who asked for CUDA what to do.
       const std::string_view message = fault.what();
-      reason = fmt::format(" ({})", message.substr(0, message.find(". ")));
+      reason = formatted(" ({})", message.substr(0, message.find(". ")));
     }
   } else if (request.device == "cuda") {
     chosen.device = open_card(request.preferred_card, request.cuda);
@@ -54,9 +53,9 @@ ChosenDevice choose_device(const DeviceRequest& request) {
   const Device& device = *chosen.device;
   chosen.compute = request.precision.value_or(device.supports(DType::bf16) ? DType::bf16 : DType::f32);
   if (!device.supports(chosen.compute)) {
-    throw Error(fmt::format("{} cannot compute in {}; use fp32", device.description(), name_of(chosen.compute)));
+    throw Error(formatted("{} cannot compute in {}; use fp32", device.description(), name_of(chosen.compute)));
   }
-  chosen.account = fmt::format("Using {} in {}{}", device.description(), name_of(chosen.compute), reason);
+  chosen.account = formatted("Using {} in {}{}", device.description(), name_of(chosen.compute), reason);
   return chosen;
 }
 

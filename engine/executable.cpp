@@ -1,11 +1,10 @@
 #include "pmc/engine/executable.hpp"
 
-#include <fmt/core.h>
-
 #include <cstring>
 
 #include "pmc/engine/convert.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc {
 namespace {
@@ -14,11 +13,11 @@ std::byte* address_of(const Storage& storage, const Bindings& bindings, std::byt
   if (storage.value.role == Role::temporary) return arena + storage.offset;
   const auto found = bindings.find(storage.value.name);
   if (found == bindings.end() || found->second.size() != storage.bytes) {
-    throw Error(fmt::format("{} must be bound to {} bytes", storage.value.name, storage.bytes));
+    throw Error(formatted("{} must be bound to {} bytes", storage.value.name, storage.bytes));
   }
   const std::size_t alignment = kPack * size_of(storage.value.dtype);
   if (reinterpret_cast<std::uintptr_t>(found->second.data()) % alignment != 0) {
-    throw Error(fmt::format("{} must be bound to memory that is aligned to {} bytes", storage.value.name, alignment));
+    throw Error(formatted("{} must be bound to memory that is aligned to {} bytes", storage.value.name, alignment));
   }
   return found->second.data();
 }
@@ -85,7 +84,7 @@ Executable::Executable(Device& device, const Plan& plan, Bindings bindings)
 template <class Visit>
 void Executable::Held::each_element(std::size_t given, const Visit& visit) const {
   if (given != count()) {
-    throw Error(fmt::format("{} is {}, but {} values were given", value.name, to_string(value.shape), given));
+    throw Error(formatted("{} is {}, but {} values were given", value.name, to_string(value.shape), given));
   }
   const std::size_t element = size_of(value.dtype), stride = bytes / value.shape.pixels();
   std::size_t index = 0;
@@ -97,7 +96,7 @@ void Executable::Held::each_element(std::size_t given, const Visit& visit) const
 const Executable::Held& Executable::held(std::string_view name, Role role) const {
   const auto found = held_.find(name);
   if (found == held_.end() || found->second.value.role != role) {
-    throw Error(fmt::format("the executable holds no {} named {}", role == Role::input ? "input" : "state", name));
+    throw Error(formatted("the executable holds no {} named {}", role == Role::input ? "input" : "state", name));
   }
   return found->second;
 }

@@ -1,7 +1,6 @@
 #include "pmc/engine/file.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -12,6 +11,7 @@
 #include <utility>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc {
 namespace {
@@ -19,7 +19,7 @@ namespace {
 constexpr std::string_view kTemporaryExtension = ".partial";
 
 [[noreturn]] void fail(std::string_view verb, const std::filesystem::path& path, int code = errno) {
-  throw Error(fmt::format("cannot {} {}: {}", verb, path.string(), std::generic_category().message(code)));
+  throw Error(formatted("cannot {} {}: {}", verb, path.string(), std::generic_category().message(code)));
 }
 
 struct Descriptor {
@@ -41,7 +41,7 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
   if (fstat(file.number, &status) != 0) fail("read", path);
   if (S_ISDIR(status.st_mode)) fail("read", path, EISDIR);
   if (!S_ISREG(status.st_mode))
-    throw Error(fmt::format("cannot read {}: it is a pipe or a device; give a file", path.string()));
+    throw Error(formatted("cannot read {}: it is a pipe or a device; give a file", path.string()));
   size_ = static_cast<std::size_t>(status.st_size);
   if (size_ == 0) return;  // mmap refuses an empty range.
   void* address = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file.number, 0);
@@ -57,7 +57,7 @@ void MappedFile::release(std::span<const std::byte> part) const {
 
 AtomicFile::AtomicFile(std::filesystem::path path)
     : path_(std::move(path)),
-      temporary_(fmt::format("{}.{}{}", path_.string(), gettid(), kTemporaryExtension)),
+      temporary_(formatted("{}.{}{}", path_.string(), gettid(), kTemporaryExtension)),
       file_(std::fopen(temporary_.c_str(), "wbe")) {
   if (file_ == nullptr) fail("write", path_);
 }
@@ -113,7 +113,7 @@ FolderLock::FolderLock(std::filesystem::path path, std::string_view program)
   if (!handle_ || access(path_.c_str(), W_OK) != 0) fail("write", path_);
   // Some cluster file systems have no locks at all, which is no reason to stop.
   if (flock(fileno(handle_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    throw Error(fmt::format("another {} is using {}; stop it, or choose another --out", program, path_.string()));
+    throw Error(formatted("another {} is using {}; stop it, or choose another --out", program, path_.string()));
   }
 }
 

@@ -1,14 +1,13 @@
 #include "pmc/engine/graph.hpp"
 
-#include <fmt/core.h>
-
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc {
 namespace {
 
 [[noreturn]] void refuse_name(const std::string& name) {
-  throw Error(fmt::format("the graph already has a tensor named {}", name));
+  throw Error(formatted("the graph already has a tensor named {}", name));
 }
 
 }  // namespace
@@ -50,11 +49,11 @@ Tensor Graph::state(const std::string& name, const Shape& shape) { return named(
 
 Tensor Graph::parameter(const Parameter& parameter) {
   if (parameter.kind != Parameter::Kind::filter && (parameter.height != 1 || parameter.width != 1)) {
-    throw Error(fmt::format("the parameter {} has a height or a width, so it must be a filter", parameter.name));
+    throw Error(formatted("the parameter {} has a height or a width, so it must be a filter", parameter.name));
   }
   if (has(parameter.name) && !parameters_.contains(parameter.name)) refuse_name(parameter.name);
   if (parameters_.emplace(parameter.name, parameter).first->second != parameter) {
-    throw Error(fmt::format("the parameter {} is declared twice, differently", parameter.name));
+    throw Error(formatted("the parameter {} is declared twice, differently", parameter.name));
   }
   const bool rounded = compute_ != wide() && parameter.kind != Parameter::Kind::bias;
   return slot(parameter.name, rounded ? Slot::rounded : Slot::master);
@@ -80,7 +79,7 @@ Tensor Graph::alias(const View& other) {
 
 Tensor Graph::temporary(const Shape& shape, DType dtype) {
   if (shape.n < 1 || shape.h < 1 || shape.w < 1 || shape.channels.count() < 1) {
-    throw Error(fmt::format("{}: a tensor of {} would be empty", label_, to_string(shape)));
+    throw Error(formatted("{}: a tensor of {} would be empty", label_, to_string(shape)));
   }
   values_.push_back({shape, dtype});
   return {*this, value_count() - 1};

@@ -1,12 +1,11 @@
 #include "pmc/engine/parameter_store.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "pmc/engine/convert.hpp"
 #include "pmc/engine/random.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc {
 namespace {
@@ -71,7 +70,7 @@ void ParameterStore::write(const std::string& name, Slot slot, const std::functi
 void ParameterStore::set(const std::string& name, std::span<const float> values, Slot slot) {
   const Parameter& declared = parameter(name, slot);
   if (values.size() != declared.count()) {
-    throw Error(fmt::format("{} has {} values, but {} were given", name, declared.count(), values.size()));
+    throw Error(formatted("{} has {} values, but {} were given", name, declared.count(), values.size()));
   }
   write(name, slot, [&](std::span<float> stored) { declared.store_rows(0, values, stored); });
 }

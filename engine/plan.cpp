@@ -1,12 +1,11 @@
 #include "pmc/engine/plan.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "pmc/engine/passes/passes.hpp"
 #include "pmc/engine/planner/planner.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc {
 namespace {
@@ -57,7 +56,7 @@ kernels::Work Plan::work() const {
 
 Plan compile(Graph graph, Device& device, const CompileOptions& options) {
   if (!device.supports(graph.compute())) {
-    throw Error(fmt::format("{} cannot compute in {}", device.description(), name_of(graph.compute())));
+    throw Error(formatted("{} cannot compute in {}", device.description(), name_of(graph.compute())));
   }
   passes::prune(graph);
   passes::share(graph);

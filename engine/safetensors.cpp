@@ -2,9 +2,6 @@
 
 #include "pmc/engine/safetensors.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -13,6 +10,7 @@
 
 #include "pmc/engine/convert.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc {
 namespace {
@@ -24,7 +22,7 @@ static_assert(std::endian::native == std::endian::little);
 constexpr auto kMetadataKey = "__metadata__";
 
 [[noreturn]] void fail(const std::filesystem::path& path, std::string_view cause) {
-  throw Error(fmt::format("{}: {}", path.string(), cause));
+  throw Error(formatted("{}: {}", path.string(), cause));
 }
 
 /// 0 for a type that this reader does not know: such a tensor can be passed over, but not read.
@@ -46,15 +44,15 @@ SafetensorsFile::Entry parse_entry(const std::filesystem::path& path, const std:
   // Converting a fraction such as 1e300 to an integer is undefined.
   for (const json* list : {&fields.at("shape"), &fields.at("data_offsets")}) {
     if (std::any_of(list->begin(), list->end(), std::mem_fn(&json::is_number_float))) {
-      fail(path, fmt::format("the header is damaged: a size of {} is not a whole number", name));
+      fail(path, formatted("the header is damaged: a size of {} is not a whole number", name));
     }
   }
   SafetensorsFile::Entry entry{fields.at("dtype"), fields.at("shape")};
   const auto [begin, end] = fields.at("data_offsets").get<std::array<std::uint64_t, 2>>();
-  if (end > data.size()) fail(path, fmt::format("the file is cut off inside {}; copy or download it again", name));
+  if (end > data.size()) fail(path, formatted("the file is cut off inside {}; copy or download it again", name));
   const auto size = static_cast<double>(element_bytes(entry.dtype));
   if (begin > end || (size > 0 && count_of(entry.shape) * size != static_cast<double>(end - begin))) {
-    fail(path, fmt::format("the file is damaged: the bytes of {} do not match its shape", name));
+    fail(path, formatted("the file is damaged: the bytes of {} do not match its shape", name));
   }
   entry.bytes = data.subspan(begin, end - begin);
   return entry;
@@ -67,8 +65,7 @@ SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : path_(path
   const std::string_view text = file_.text();
   if (text.size() <= sizeof length || text[sizeof length] != '{') fail(path, "this is not a safetensors file");
   std::memcpy(&length, text.data(), sizeof length);
-  if (length > kMaxHeaderBytes)
-    fail(path, fmt::format("the header is over the limit of {} MiB", kMaxHeaderBytes >> 20U));
+  if (length > kMaxHeaderBytes) fail(path, formatted("the header is over the limit of {} MiB", kMaxHeaderBytes >> 20U));
   if (length > text.size() - sizeof length) fail(path, "the file is cut off in its header; copy or download it again");
 
   try {
@@ -82,17 +79,17 @@ SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : path_(path
       }
     }
   } catch (const json::exception& fault) {
-    fail(path, fmt::format("the header is damaged: {}", fault.what()));
+    fail(path, formatted("the header is damaged: {}", fault.what()));
   }
 }
 
 const SafetensorsFile::Entry& SafetensorsFile::entry(const std::string& name,
                                                      const std::vector<std::int64_t>& shape) const {
   const auto found = entries_.find(name);
-  if (found == entries_.end()) fail(path_, fmt::format("there is no tensor {}", name));
+  if (found == entries_.end()) fail(path_, formatted("there is no tensor {}", name));
   if (found->second.shape != shape) {
-    fail(path_, fmt::format("{} has the shape [{}], where [{}] is needed", name, fmt::join(found->second.shape, ", "),
-                            fmt::join(shape, ", ")));
+    fail(path_, formatted("{} has the shape [{}], where [{}] is needed", name, joined(found->second.shape, ", "),
+                          joined(shape, ", ")));
   }
   return found->second;
 }
@@ -102,7 +99,7 @@ std::vector<float> SafetensorsFile::floats(const std::string& name, const std::v
   if (found.dtype == "F32") return decode(found.bytes, DType::f32);
   if (found.dtype == "F64") return decode(found.bytes, DType::f64);
   if (found.dtype == "BF16") return decode(found.bytes, DType::bf16);
-  fail(path_, fmt::format("{} is of type {}; save it as F32", name, found.dtype));
+  fail(path_, formatted("{} is of type {}; save it as F32", name, found.dtype));
 }
 
 void SafetensorsFile::lend_floats(const std::string& name, const std::vector<std::int64_t>& shape,
@@ -123,9 +120,9 @@ void write_safetensors(const std::filesystem::path& path, const std::vector<Tens
   std::size_t offset = 0;
   for (const TensorSource& tensor : tensors) {
     if (static_cast<double>(tensor.values.size()) != count_of(tensor.shape))
-      fail(path, fmt::format("the values of {} do not match its shape", tensor.name));
+      fail(path, formatted("the values of {} do not match its shape", tensor.name));
     if (tensor.name == kMetadataKey || header.contains(tensor.name))
-      fail(path, fmt::format("the name {} is taken", tensor.name));
+      fail(path, formatted("the name {} is taken", tensor.name));
     const std::size_t end = offset + tensor.values.size_bytes();
     header[tensor.name] = {{"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {offset, end}}};
     offset = end;

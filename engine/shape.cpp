@@ -1,9 +1,9 @@
 #include "pmc/engine/shape.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <numeric>
+
+#include "pmc/kernels/format.hpp"
 
 namespace pmc {
 
@@ -34,7 +34,7 @@ Channels Channels::slice(int first, int length) const {
 }
 
 std::string to_string(const Shape& shape) {
-  return fmt::format("[{}, {}, {}, {}]", shape.n, shape.h, shape.w, shape.channels.count());
+  return formatted("[{}, {}, {}, {}]", shape.n, shape.h, shape.w, shape.channels.count());
 }
 
 TensorRegion intersect(const TensorRegion& a, const TensorRegion& b) {

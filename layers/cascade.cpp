@@ -1,9 +1,8 @@
 #include "pmc/layers/cascade.hpp"
 
-#include <fmt/core.h>
-
 #include <array>
 
+#include "pmc/kernels/format.hpp"
 #include "pmc/layers/baselines.hpp"
 #include "pmc/layers/discriminator.hpp"
 #include "pmc/layers/encoder.hpp"
@@ -13,7 +12,7 @@
 namespace pmc::layers {
 namespace {
 
-std::string encoder_name(int stage) { return fmt::format("e{}", stage); }
+std::string encoder_name(int stage) { return formatted("e{}", stage); }
 
 /// For stages 1 to `last`. Each condition holds the batch `copies` times.
 std::vector<StageView> views_of(const Config& config, int last, Tensor crops, int copies) {
@@ -24,7 +23,7 @@ std::vector<StageView> views_of(const Config& config, int last, Tensor crops, in
     const int s = config.size(stage);
     const StageView view{stage, graph.temporary({n, s, s, 3}), graph.temporary({n, s, s, 1}),
                          graph.temporary({copies * n, s, s, kernels::condition_planes(config.use_maps)})};
-    graph.set_label(fmt::format("condition{}", stage));
+    graph.set_label(formatted("condition{}", stage));
     graph.add(kernels::Condition{crops, view.real, view.mask, view.condition, config.use_maps});
     views.push_back(view);
   }
@@ -78,7 +77,7 @@ void add_contest(const Config& config, const StageView& view, const std::string&
     // A discriminator soon knows a few hundred crops by heart, unless they move.
     return config.light_discriminators ? random_shift(image, image.shape().h / 8, noise, stream) : image;
   };
-  const std::string network = fmt::format("d_{}{}", kind, view.stage);
+  const std::string network = formatted("d_{}{}", kind, view.stage);
   critics.networks.push_back(network);
   for (const auto& [branch, fake, stream] : {std::tuple{"encoded", encoded, 0}, std::tuple{"random", random, 1}}) {
     // One forward pass serves both players: each differentiates its own losses for its own weights.
@@ -122,7 +121,7 @@ Tensor rebuild(const Config& config, int stage, Tensor crops) {
   return generate(config, views, codes).image;
 }
 
-std::string generator_name(int stage) { return fmt::format("g{}", stage); }
+std::string generator_name(int stage) { return formatted("g{}", stage); }
 
 int stage_of(const std::string& parameter) { return std::stoi(parameter.substr(parameter.find_first_of("123456789"))); }
 

@@ -1,10 +1,12 @@
 find_package(Catch2 REQUIRED)
 
 add_library(pmc_test_support STATIC support/main.cpp support/scratch.cpp)
-target_link_libraries(pmc_test_support PUBLIC pmc::kernels Catch2::Catch2 fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(pmc_test_support PUBLIC pmc::kernels Catch2::Catch2 nlohmann_json::nlohmann_json)
 target_compile_definitions(pmc_test_support PUBLIC PMC_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 # Tests spend their time in the libraries, and assertion macros are slow to optimise.
 target_compile_options(pmc_test_support PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-O0>)
+target_precompile_headers(pmc_test_support PRIVATE ${PMC_COMMON_HEADERS} <nlohmann/json.hpp> support/catch.hpp)
+set_property(SOURCE support/main.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
 
 # pmc_test(NAME SOURCES ... LIBRARIES ...) is the program test_NAME, and a CTest test of that name.
 # Exit status 77 means skipped.
@@ -13,6 +15,7 @@ function(pmc_test name)
   add_executable(test_${name} ${arg_SOURCES})
   target_link_libraries(test_${name} PRIVATE pmc_test_support ${arg_LIBRARIES})
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
+  target_precompile_headers(test_${name} REUSE_FROM pmc_test_support)
   add_test(NAME ${name} COMMAND test_${name})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
 endfunction()

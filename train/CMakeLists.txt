@@ -1,6 +1,7 @@
 pmc_library(train json.cpp model_file.cpp parallel.cpp replay.cpp settings.cpp step.cpp weight_average.cpp
             workers.cpp)
 target_link_libraries(pmc_train PUBLIC pmc::layers PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+target_precompile_headers(pmc_train PRIVATE <nlohmann/json.hpp>)
 pmc_public_header(pmc.hpp)
 
 # All of the libraries, under the name that users link.

@@ -1,10 +1,9 @@
 #include "pmc/train/json.hpp"
 
-#include <fmt/core.h>
-
 #include <string_view>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc {
 namespace {
@@ -25,7 +24,7 @@ void scan(const Text& text, const std::filesystem::path& path, Visit visit) {
     }
     depth += step;
     if (depth > kMaxJsonDepth) {
-      throw Error(fmt::format("{} is nested more than {} deep, which is the limit", path.string(), kMaxJsonDepth));
+      throw Error(formatted("{} is nested more than {} deep, which is the limit", path.string(), kMaxJsonDepth));
     }
   }
 }
@@ -36,16 +35,16 @@ json parse(const Text& text, const std::filesystem::path& path, const json::pars
   try {
     return json::parse(text, keep);
   } catch (const json::exception& fault) {
-    throw Error(fmt::format("{} is not valid JSON ({}); mend it there, and save it as UTF-8", path.string(),
-                            json_cause(fault)));
+    throw Error(
+        formatted("{} is not valid JSON ({}); mend it there, and save it as UTF-8", path.string(), json_cause(fault)));
   }
 }
 
 MappedFile open_json(const std::filesystem::path& path) {
   MappedFile file(path);
   if (const std::size_t size = file.text().size(); size > kMaxJsonBytes) {
-    throw Error(fmt::format("{} has {} MiB, and the limit for JSON is {} MiB; split it", path.string(), size >> 20,
-                            kMaxJsonBytes >> 20));
+    throw Error(formatted("{} has {} MiB, and the limit for JSON is {} MiB; split it", path.string(), size >> 20,
+                          kMaxJsonBytes >> 20));
   }
   return file;
 }

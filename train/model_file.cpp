@@ -1,12 +1,11 @@
 #include "pmc/train/model_file.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <charconv>
 
 #include "pmc/engine/random.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/bytes.hpp"
 #include "pmc/train/parallel.hpp"
 
@@ -19,7 +18,7 @@ constexpr std::string_view kTensorChecksum = "checksum.";
 
 std::vector<std::string> checksums_of(std::span<const std::string_view> tensors) {
   std::vector<std::string> checksums;
-  for (const std::uint64_t hash : stable_hashes(tensors)) checksums.push_back(fmt::format("{:016x}", hash));
+  for (const std::uint64_t hash : stable_hashes(tensors)) checksums.push_back(formatted("{:016x}", hash));
   return checksums;
 }
 
@@ -49,11 +48,11 @@ void add_checksums(std::span<NamedTensor> tensors) {
 std::string checksum_of(const Metadata& metadata) {
   std::uint64_t hash = 0;
   for (const auto& [key, value] : metadata) hash = key == kChecksum ? hash : stable_hash(value, stable_hash(key, hash));
-  return fmt::format("{:016x}", hash);
+  return formatted("{:016x}", hash);
 }
 
 [[noreturn]] void damaged(const SafetensorsFile& file, const std::string& part) {
-  throw Error(fmt::format("{}: the file is damaged: {} does not match its checksum", file.path().string(), part));
+  throw Error(formatted("{}: the file is damaged: {} does not match its checksum", file.path().string(), part));
 }
 
 ModelInfo read_info(const SafetensorsFile& file) {
@@ -63,14 +62,14 @@ ModelInfo read_info(const SafetensorsFile& file) {
     throw Error(origin + ": this is not a model that pmc_train wrote");
   }
   if (const std::int64_t version = metadata_number(file, "pmc_format"); version > ModelInfo::kFormatVersion) {
-    throw NewerFormat(fmt::format("{}: its format is version {}, and this program reads up to {}; upgrade pmc", origin,
-                                  version, ModelInfo::kFormatVersion));
+    throw NewerFormat(formatted("{}: its format is version {}, and this program reads up to {}; upgrade pmc", origin,
+                                version, ModelInfo::kFormatVersion));
   }
   if (metadata.contains(kChecksum) && metadata.at(kChecksum) != checksum_of(metadata)) damaged(file, "its metadata");
   const Settings settings = parse_settings(metadata.at("settings"), origin);
   const std::int64_t stage = metadata_number(file, "stage");
   if (stage < 1 || stage > settings.config.stages()) {
-    throw Error(fmt::format("{}: the file is damaged: its settings have no stage {}", origin, stage));
+    throw Error(formatted("{}: the file is damaged: its settings have no stage {}", origin, stage));
   }
   return {settings, static_cast<int>(stage), metadata_number(file, "step"), metadata_number(file, "finished") != 0};
 }
@@ -168,7 +167,7 @@ void write_model_file(const std::filesystem::path& path, std::span<NamedTensor> 
 }
 
 std::filesystem::path model_path(const std::filesystem::path& run, int size) {
-  return run / fmt::format("model-{}.safetensors", size);
+  return run / formatted("model-{}.safetensors", size);
 }
 
 std::vector<Model> open_models(const std::filesystem::path& run_or_file) {
@@ -178,8 +177,8 @@ std::vector<Model> open_models(const std::filesystem::path& run_or_file) {
     if (const auto path = model_path(run_or_file, size); std::filesystem::exists(path)) models.emplace_back(path);
   }
   if (models.empty()) {
-    throw Error(fmt::format("{} holds no model-SIZE.safetensors; give the --out folder of pmc_train, or a model file",
-                            run_or_file.string()));
+    throw Error(formatted("{} holds no model-SIZE.safetensors; give the --out folder of pmc_train, or a model file",
+                          run_or_file.string()));
   }
   return models;
 }
@@ -191,7 +190,7 @@ std::int64_t metadata_number(const SafetensorsFile& file, const std::string& key
     const auto [stop, fault] = std::from_chars(found->second.data(), end, number);
     if (fault == std::errc() && stop == end && number >= 0) return number;
   }
-  throw Error(fmt::format("{}: the file is damaged: its metadata has no number \"{}\"", file.path().string(), key));
+  throw Error(formatted("{}: the file is damaged: its metadata has no number \"{}\"", file.path().string(), key));
 }
 
 }  // namespace pmc

@@ -1,13 +1,12 @@
 #include "pmc/train/replay.hpp"
 
-#include <fmt/core.h>
-
 #include <cstring>
 #include <deque>
 #include <nlohmann/json.hpp>
 
 #include "pmc/engine/safetensors.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/model_file.hpp"
 #include "pmc/train/step.hpp"
 
@@ -25,7 +24,7 @@ Job read_job(const SafetensorsFile& file) {
     const nlohmann::json fields = nlohmann::json::parse(file.metadata().at("job"));
     const Config config = parse_settings(fields.at("config").dump(), origin).config;
     const int stage = fields.at("stage");
-    if (stage < 1 || stage > config.stages()) throw Error(fmt::format("{}: there is no stage {}", origin, stage));
+    if (stage < 1 || stage > config.stages()) throw Error(formatted("{}: there is no stage {}", origin, stage));
     return {{.config = config,
              .phase = {stage, fields.at("joint")},
              .batch = static_cast<int>(file.entries().at("step0.z").shape.at(0)),
@@ -34,7 +33,7 @@ Job read_job(const SafetensorsFile& file) {
   } catch (const Error&) {
     throw;
   } catch (const std::exception& fault) {
-    throw Error(fmt::format("{}: this is not a replay case ({})", origin, fault.what()));
+    throw Error(formatted("{}: this is not a replay case ({})", origin, fault.what()));
   }
 }
 
@@ -42,7 +41,7 @@ template <class T>
 std::vector<T> integers(const SafetensorsFile& file, const std::string& name, const std::string& dtype,
                         const std::vector<std::int64_t>& shape) {
   const SafetensorsFile::Entry& entry = file.entry(name, shape);
-  if (entry.dtype != dtype) throw Error(fmt::format("{}: {} must be of type {}", file.path().string(), name, dtype));
+  if (entry.dtype != dtype) throw Error(formatted("{}: {} must be of type {}", file.path().string(), name, dtype));
   std::vector<T> values(entry.bytes.size() / sizeof(T));
   std::memcpy(values.data(), entry.bytes.data(), entry.bytes.size());
   return values;
@@ -93,7 +92,7 @@ void replay(Device& device, DType compute, const std::filesystem::path& case_fil
   std::deque<std::vector<float>> kept;
   std::vector<TensorSource> results;
   for (int k = 0; k < job.steps; ++k) {
-    const std::string prefix = fmt::format("step{}.", k);
+    const std::string prefix = formatted("step{}.", k);
     const auto keep = [&](const std::string& name, std::vector<std::int64_t> shape, std::vector<float> values) {
       results.push_back({prefix + name, std::move(shape), kept.emplace_back(std::move(values))});
     };

@@ -1,8 +1,5 @@
 #include "pmc/train/settings.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -12,6 +9,7 @@
 #include <numeric>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/json.hpp"
 
 namespace pmc {
@@ -79,11 +77,11 @@ std::function<bool(const json&)> within(int low, int high) {
 }
 
 Field whole(std::string key, int& target, int low, int high) {
-  return plain(std::move(key), target, fmt::format("a whole number from {} to {}", low, high), within(low, high));
+  return plain(std::move(key), target, formatted("a whole number from {} to {}", low, high), within(low, high));
 }
 
 Field real(std::string key, double& target, int high) {
-  return plain(std::move(key), target, fmt::format("a number from 0 to {}", high),
+  return plain(std::move(key), target, formatted("a number from 0 to {}", high),
                [high](const json& value) { return value.is_number() && value >= 0 && value <= high; });
 }
 
@@ -91,7 +89,7 @@ Field flag(std::string key, bool& target) { return plain(std::move(key), target,
 
 /// A lone number stands for a list of one.
 Field list(std::string key, std::vector<int>& target, int low, int high) {
-  return {std::move(key), fmt::format("a whole number from {} to {}, or a list of them", low, high),
+  return {std::move(key), formatted("a whole number from {} to {}, or a list of them", low, high),
           [=](const json& value) {
             return value.is_array() ? !value.empty() && std::all_of(value.begin(), value.end(), within(low, high))
                                     : within(low, high)(value);
@@ -106,7 +104,7 @@ Field choice(std::string key, Enum& target, const std::array<const char*, Count>
   const auto index_of = [=](const json& value) {
     return std::ranges::find(names, value.is_string() ? value.get<std::string>() : "") - names.begin();
   };
-  return {std::move(key), fmt::format("one of {}", fmt::join(names, ", ")),
+  return {std::move(key), formatted("one of {}", joined(names, ", ")),
           [=](const json& value) { return index_of(value) < std::ssize(names); },
           [=, &target](const json& value) { target = static_cast<Enum>(index_of(value)); },
           [=, &target] { return json(names.at(static_cast<std::size_t>(target))); }};
@@ -159,8 +157,8 @@ void check(const Field& field, const json& value, const std::string& origin) {
   // Printing recurses, so a value that could be deeply nested is only described.
   const bool nested =
       value.is_structured() && std::any_of(value.begin(), value.end(), std::mem_fn(&json::is_structured));
-  throw Error(fmt::format("{}: {} must be {}, not {}", origin, field.key, field.expected,
-                          nested ? "a nested value" : value.dump(-1, ' ', false, json::error_handler_t::replace)));
+  throw Error(formatted("{}: {} must be {}, not {}", origin, field.key, field.expected,
+                        nested ? "a nested value" : value.dump(-1, ' ', false, json::error_handler_t::replace)));
 }
 
 void set(Settings& settings, const std::string& key, const json& value, const std::string& origin) {
@@ -168,7 +166,7 @@ void set(Settings& settings, const std::string& key, const json& value, const st
   const Field& nearest =
       *std::ranges::min_element(fields, {}, [&](const Field& f) { return edit_distance(key, f.key); });
   if (nearest.key != key) {
-    throw Error(fmt::format("{}: there is no setting \"{}\"; did you mean \"{}\"?", origin, key, nearest.key));
+    throw Error(formatted("{}: there is no setting \"{}\"; did you mean \"{}\"?", origin, key, nearest.key));
   }
   check(nearest, value, origin);
   nearest.set(value);
@@ -182,7 +180,7 @@ void set_all(Settings& settings, const json& object, const std::string& origin) 
 Settings preset_settings(std::string_view name) {
   const auto* preset = std::ranges::find(kPresets, name, &Preset::name);
   if (preset == kPresets.end())
-    throw Error(fmt::format("there is no preset \"{}\"; choose from {}", name, fmt::join(preset_names(), ", ")));
+    throw Error(formatted("there is no preset \"{}\"; choose from {}", name, joined(preset_names(), ", ")));
   Settings settings = preset->base.empty() ? Settings{} : preset_settings(preset->base);
   set_all(settings, json::parse(preset->changes), std::string(name));
   return settings;
@@ -203,8 +201,7 @@ Settings resolve_settings(const SettingsSources& sources) {
   if (sources.file) set_all(settings, read_json(*sources.file), sources.file->string());
   for (const std::string& assignment : sources.assignments) {
     const std::size_t equals = assignment.find('=');
-    if (equals == std::string::npos)
-      throw Error(fmt::format("--set {}: write KEY=VALUE, such as width=32", assignment));
+    if (equals == std::string::npos) throw Error(formatted("--set {}: write KEY=VALUE, such as width=32", assignment));
     std::string text = assignment.substr(equals + 1);
     if (text.starts_with('.')) text.insert(0, 1, '0');  // JSON has no ".001".
     const json value = json::accept(text) ? json::parse(text) : json(text);
@@ -224,7 +221,7 @@ Settings parse_settings(const std::string& text, const std::string& origin) {
   try {
     validate(settings);
   } catch (const Error& fault) {
-    throw Error(fmt::format("{}: {}", origin, fault.what()));
+    throw Error(formatted("{}: {}", origin, fault.what()));
   }
   return settings;
 }
@@ -235,13 +232,12 @@ void validate(const Settings& settings) {
   const std::vector<int>& sizes = settings.config.sizes;
   if (!std::has_single_bit(static_cast<unsigned>(sizes.front())) ||
       std::ranges::adjacent_find(sizes, [](int a, int b) { return b != 2 * a; }) != sizes.end()) {
-    throw Error(
-        fmt::format("sizes must be powers of two, each twice the one before, not [{}]", fmt::join(sizes, ", ")));
+    throw Error(formatted("sizes must be powers of two, each twice the one before, not [{}]", joined(sizes, ", ")));
   }
   if (settings.config.is_baseline() && (sizes.size() != 1 || sizes.front() < kLeastBaselineSize)) {
-    throw Error(fmt::format("{} has one stage, of at least {} pixels, not [{}]; give one size, such as sizes=128",
-                            kSystemNames.at(static_cast<std::size_t>(settings.config.system)), kLeastBaselineSize,
-                            fmt::join(sizes, ", ")));
+    throw Error(formatted("{} has one stage, of at least {} pixels, not [{}]; give one size, such as sizes=128",
+                          kSystemNames.at(static_cast<std::size_t>(settings.config.system)), kLeastBaselineSize,
+                          joined(sizes, ", ")));
   }
   if (const Config& config = settings.config;
       !config.is_baseline() && !config.use_img_discriminator && !config.use_ped_discriminator)
@@ -251,17 +247,16 @@ void validate(const Settings& settings) {
         "epochs may be 0 only for the first stages, which then keep the weights of --init, and not for the last");
   }
   if (settings.epochs.size() != 1 && settings.epochs.size() != sizes.size()) {
-    throw Error(fmt::format("epochs has {} counts for {} stages; give one for each, or one for all",
-                            settings.epochs.size(), sizes.size()));
+    throw Error(formatted("epochs has {} counts for {} stages; give one for each, or one for all",
+                          settings.epochs.size(), sizes.size()));
   }
 }
 
 std::string to_json(const Settings& settings) {
   Settings copy = settings;
   std::vector<std::string> lines;
-  for (const Field& field : fields_of(copy))
-    lines.push_back(fmt::format("  \"{}\": {}", field.key, field.get().dump()));
-  return fmt::format("{{\n{}\n}}\n", fmt::join(lines, ",\n"));
+  for (const Field& field : fields_of(copy)) lines.push_back(formatted("  \"{}\": {}", field.key, field.get().dump()));
+  return formatted("{{\n{}\n}}\n", joined(lines, ",\n"));
 }
 
 std::string describe_differences(const Settings& there, const Settings& here) {
@@ -271,9 +266,9 @@ std::string describe_differences(const Settings& there, const Settings& here) {
   for (std::size_t i = 0; i < ours.size(); ++i) {
     if (theirs[i].get() == ours[i].get()) continue;
     differences.push_back(
-        fmt::format("{} is {} there and {} here", ours[i].key, theirs[i].get().dump(), ours[i].get().dump()));
+        formatted("{} is {} there and {} here", ours[i].key, theirs[i].get().dump(), ours[i].get().dump()));
   }
-  return fmt::format("{}", fmt::join(differences, "; "));
+  return joined(differences, "; ");
 }
 
 }  // namespace pmc

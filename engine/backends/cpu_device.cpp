@@ -1,8 +1,7 @@
-#include <fmt/core.h>
-
 #include "pmc/engine/backends/host_device.hpp"
 #include "pmc/engine/threads.hpp"
 #include "pmc/kernels/cpu/cpu.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc {
 namespace {
@@ -12,8 +11,8 @@ class CpuDevice final : public HostDevice {
   explicit CpuDevice(int threads) : team_(threads) {}
 
   std::string description() const override {
-    return fmt::format("CPU ({}, {} thread{})", kernels::cpu::instruction_set(), team_.size(),
-                       team_.size() == 1 ? "" : "s");
+    return formatted("CPU ({}, {} thread{})", kernels::cpu::instruction_set(), team_.size(),
+                     team_.size() == 1 ? "" : "s");
   }
   bool supports(DType compute) const override { return compute == DType::f32; }
   int threads() const override { return team_.size(); }

@@ -1,17 +1,17 @@
 #include "pmc/engine/backends/cuda_choices.hpp"
 
-#include <fmt/core.h>
-
 #include <nlohmann/json.hpp>
 
 #include "pmc/engine/file.hpp"
+#include "pmc/kernels/format.hpp"
+#include "pmc/kernels_version.hpp"
 
 namespace pmc {
 
 ChoicesFile::ChoicesFile(const std::string& platform, std::function<void(const std::string&)> warn)
     : warn_(std::move(warn)) {
   if (const std::filesystem::path folder = user_cache_folder(); !folder.empty()) {
-    path_ = folder / fmt::format("cuda-{:016x}.json", std::hash<std::string>()(platform + PMC_KERNELS_VERSION));
+    path_ = folder / formatted("cuda-{:016x}.json", std::hash<std::string>()(platform + kKernelsVersion));
   }
 }
 
@@ -33,7 +33,7 @@ void ChoicesFile::save(const Choices& choices) {
     std::filesystem::create_directories(path_.parent_path());
     write_file(path_, nlohmann::json(all).dump(1));
   } catch (const std::exception& error) {
-    warn_(fmt::format("The tuner's choices are not kept: {}", error.what()));
+    warn_(formatted("The tuner's choices are not kept: {}", error.what()));
     path_.clear();
   }
 }

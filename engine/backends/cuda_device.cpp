@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 #include <nvtx3/nvToolsExt.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include "pmc/kernels/cuda/fused.hpp"
 #include "pmc/kernels/cuda/tuner.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc {
 namespace {
@@ -25,7 +25,7 @@ constexpr int kLanes = 32;
 /// of a chain would wait behind the thousands of blocks of an update.
 constexpr int kBackgroundLanes = 8;
 
-std::string cuda_version(int number) { return fmt::format("{}.{}", number / 1000, number % 1000 / 10); }
+std::string cuda_version(int number) { return formatted("{}.{}", number / 1000, number % 1000 / 10); }
 
 int count_cards() {
   int driver = 0, count = 0;
@@ -42,34 +42,34 @@ int count_cards() {
         "no GPU: the NVIDIA driver shows no card. Check nvidia-smi and CUDA_VISIBLE_DEVICES, or use --device cpu");
   }
   if (status == cudaErrorInsufficientDriver) {
-    throw Error(fmt::format(
+    throw Error(formatted(
         "the NVIDIA driver is too old: it supports CUDA {}, and this build needs CUDA {}. Update the driver, build "
         "with an older CUDA Toolkit, or use --device cpu",
         cuda_version(driver), CUDART_VERSION / 1000));
   }
-  throw Error(fmt::format("the NVIDIA driver cannot start: {}. Check nvidia-smi, or use --device cpu",
-                          cudaGetErrorString(status)));
+  throw Error(formatted("the NVIDIA driver cannot start: {}. Check nvidia-smi, or use --device cpu",
+                        cudaGetErrorString(status)));
 }
 
 /// Makes the card current, if this build can use it.
 cudaDeviceProp open_card(int index) {
   const int count = count_cards();
   if (index < 0 || index >= count) {
-    throw Error(fmt::format("there is no GPU cuda:{}: the driver shows {}, numbered from 0", index, count));
+    throw Error(formatted("there is no GPU cuda:{}: the driver shows {}, numbered from 0", index, count));
   }
   cudaDeviceProp card{};
-  check(cudaGetDeviceProperties(&card, index), fmt::format("describe cuda:{}", index));
-  check(cudaSetDevice(index), fmt::format("open cuda:{} ({})", index, card.name));
+  check(cudaGetDeviceProperties(&card, index), formatted("describe cuda:{}", index));
+  check(cudaSetDevice(index), formatted("open cuda:{} ({})", index, card.name));
   const cudaError_t status = kernels::cuda::probe_kernels();
   if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction ||
       status == cudaErrorUnsupportedPtxVersion) {
     cudaGetLastError();
     throw Error(
-        fmt::format("this build has no kernels for cuda:{0} ({1}, compute capability {2}.{3}). Configure with "
-                    "-DCMAKE_CUDA_ARCHITECTURES={2}{3} and a CUDA Toolkit that knows the card, or use --device cpu",
-                    index, card.name, card.major, card.minor));
+        formatted("this build has no kernels for cuda:{0} ({1}, compute capability {2}.{3}). Configure with "
+                  "-DCMAKE_CUDA_ARCHITECTURES={2}{3} and a CUDA Toolkit that knows the card, or use --device cpu",
+                  index, card.name, card.major, card.minor));
   }
-  check(status, fmt::format("load kernels on cuda:{} ({})", index, card.name));
+  check(status, formatted("load kernels on cuda:{} ({})", index, card.name));
   return card;
 }
 
@@ -139,8 +139,8 @@ class CudaDevice final : public Device {
     cudaStreamSynchronize(queue_.get());
   }
 
-  std::string description() const override { return fmt::format("cuda:{} ({})", index_, tuner_.platform()); }
-  std::string location() const override { return fmt::format("cuda:{}", index_); }
+  std::string description() const override { return formatted("cuda:{} ({})", index_, tuner_.platform()); }
+  std::string location() const override { return formatted("cuda:{}", index_); }
   bool supports(DType compute) const override {
     return compute == DType::f32 || (compute == DType::bf16 && card_.major >= 8);
   }
@@ -260,7 +260,7 @@ class CudaDevice final : public Device {
         const ProfiledRange range(tasks[i].label.c_str());
         tasks[i].call(lanes_[lane_of[i]].get());
       } catch (const Error& error) {
-        throw Error(fmt::format("{}: {}", tasks[i].label, error.what()));
+        throw Error(formatted("{}: {}", tasks[i].label, error.what()));
       }
       finished.push_back(mark(lane_of[i]));
     }

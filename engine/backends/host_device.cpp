@@ -1,12 +1,12 @@
 #include "pmc/engine/backends/host_device.hpp"
 
-#include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc {
 
@@ -14,7 +14,7 @@ Buffer HostDevice::allocate(std::size_t bytes) {
   if (bytes == 0) return {};
   // Fresh pages are zero and cost nothing until touched. Huge ones spare the TLB as a step streams through the weights.
   void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (address == MAP_FAILED) throw Error(fmt::format("out of memory: cannot allocate {} MiB", bytes >> 20U));
+  if (address == MAP_FAILED) throw Error(formatted("out of memory: cannot allocate {} MiB", bytes >> 20U));
   madvise(address, bytes, MADV_HUGEPAGE);
   return {static_cast<std::byte*>(address), [bytes](std::byte* mapped) { munmap(mapped, bytes); }};
 }

@@ -1,8 +1,7 @@
 // The ops on Boxes.
 
-#include <fmt/core.h>
-
 #include "pmc/engine/ops/building.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc {
 namespace {
@@ -13,7 +12,7 @@ BoxesOnMap on_map(std::string_view op, const Boxes& boxes, const Shape& map) {
   require(boxes.stride == 1 || boxes.stride == 2, op, "its boxes' stride must be 1 or 2", {boxes.values});
   const int trim = boxes.side / boxes.stride - map.h;
   require(map.w == map.h && map.n % boxes.values.shape().n == 0 && trim >= 0 && trim < boxes.least / boxes.stride, op,
-          fmt::format("the least box must keep a pixel on a square map of whole batches, not {}", to_string(map)),
+          formatted("the least box must keep a pixel on a square map of whole batches, not {}", to_string(map)),
           {boxes.values});
   return {boxes.values, boxes.stride, trim};
 }

@@ -1,21 +1,20 @@
 #include "pmc/engine/ops/building.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc {
 
 void require(bool holds, std::string_view op, std::string_view rule, const std::vector<Tensor>& operands) {
   if (holds) return;
-  std::string message = fmt::format("{}: {}, but it was given", op, rule);
+  std::string message = formatted("{}: {}, but it was given", op, rule);
   for (const Tensor& operand : operands) {
-    message += fmt::format(" {} {}", name_of(operand.dtype()), to_string(operand.shape()));
+    message += formatted(" {} {}", name_of(operand.dtype()), to_string(operand.shape()));
   }
   const std::string& label = operands.front().graph().label();
-  throw Error(label.empty() ? message : fmt::format("{} (in or after {})", message, label));
+  throw Error(label.empty() ? message : formatted("{} (in or after {})", message, label));
 }
 
 Graph& common_graph(std::string_view op, const std::vector<Tensor>& operands) {

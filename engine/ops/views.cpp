@@ -1,15 +1,14 @@
 // Slices and concatenations. They are not kernels, and gradients() itself moves gradients through them.
 
-#include <fmt/core.h>
-
 #include "pmc/engine/ops/building.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc {
 namespace {
 
 Tensor concat(std::string_view op, const std::vector<Tensor>& parts, bool along_batch) {
-  if (parts.empty()) throw Error(fmt::format("{}: there is nothing to join", op));
+  if (parts.empty()) throw Error(formatted("{}: there is nothing to join", op));
   if (parts.size() == 1) return parts.front();
   Graph& graph = common_graph(op, parts);
   require(parts.front().dtype() != DType::u8, op, "it does not join bytes", parts);

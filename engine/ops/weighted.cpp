@@ -1,8 +1,7 @@
 // The ops that have weights.
 
-#include <fmt/core.h>
-
 #include "pmc/engine/ops/building.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc {
 namespace {
@@ -21,7 +20,7 @@ Channels rows_of(std::string_view op, Tensor filter) {
 void require_bias(std::string_view op, Tensor x, Tensor bias, const Channels& channels) {
   const DType wide = common_graph(op, {x, bias}).wide();
   require(bias.shape() == Shape{.channels = channels} && bias.dtype() == wide, op,
-          fmt::format("its bias must be {} wide values", channels.count()), {bias});
+          formatted("its bias must be {} wide values", channels.count()), {bias});
 }
 
 void require_geometry(std::string_view op, const ConvGeometry& geometry, Tensor filter) {

@@ -1,11 +1,10 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <numeric>
 #include <set>
 
 #include "pmc/engine/planner/planner.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc::planner {
 namespace {
@@ -69,8 +68,8 @@ void order_effects(Plan& plan) {
       continue;
     }
     if (const std::vector<int> others = effects.conflicts(accesses); !others.empty()) {
-      throw Error(fmt::format("compile: {} and {} change the same state, or one stores what the other changes",
-                              plan.launches[others.front()].label, plan.launches[i].label));
+      throw Error(formatted("compile: {} and {} change the same state, or one stores what the other changes",
+                            plan.launches[others.front()].label, plan.launches[i].label));
     }
     effects.add(i, accesses);
     effect_launches.push_back(i);

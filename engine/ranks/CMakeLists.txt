@@ -1,6 +1,6 @@
 # Apart from the engine, so that only programs that train on several ranks load MPI and NCCL.
 add_library(pmc_ranks STATIC launcher.cpp)
-target_link_libraries(pmc_ranks PUBLIC pmc::engine PRIVATE fmt::fmt)
+target_link_libraries(pmc_ranks PUBLIC pmc::engine)
 
 option(PMC_MPI "Train on several ranks, if MPI is found" ON)
 if(PMC_MPI)

@@ -1,6 +1,5 @@
 // MPI's default error handler ends the job with a message, so no call's result needs a check.
 
-#include <fmt/core.h>
 #include <mpi.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 #include "pmc/engine/ranks/nccl.hpp"
 #include "pmc/engine/threads.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc {
 namespace {
@@ -93,9 +93,9 @@ std::unique_ptr<Ranks> join_mpi(int expected, DeviceRequest& request) {
   auto ranks = std::make_unique<MpiRanks>();
   if (ranks->count() != expected) {
     throw Error(
-        fmt::format("{} ranks were started, but MPI joined {}; use the mpirun of the MPI that pmc was built with, "
-                    "or srun --mpi=pmix",
-                    expected, ranks->count()));
+        formatted("{} ranks were started, but MPI joined {}; use the mpirun of the MPI that pmc was built with, "
+                  "or srun --mpi=pmix",
+                  expected, ranks->count()));
   }
   request.preferred_card = ranks->rank_on_host();
   if (request.threads == 0) {

@@ -1,12 +1,12 @@
 #include "pmc/engine/ranks/nccl.hpp"
 
-#include <fmt/core.h>
 #include <nccl.h>
 
 #include <exception>
 
 #include "pmc/kernels/cuda/runtime.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc {
 namespace {
@@ -15,8 +15,8 @@ using Communicator = kernels::cuda::Shared<ncclComm_t>;
 
 void check(ncclResult_t status, std::string_view action) {
   if (status == ncclSuccess) return;
-  throw Error(fmt::format("NCCL cannot {}: {}. Each rank needs a GPU of its own; NCCL_DEBUG=WARN says more", action,
-                          ncclGetErrorString(status)));
+  throw Error(formatted("NCCL cannot {}: {}. Each rank needs a GPU of its own; NCCL_DEBUG=WARN says more", action,
+                        ncclGetErrorString(status)));
 }
 
 Communicator connect(Ranks& ranks) {

@@ -1,7 +1,5 @@
 #include "pmc/kernels/cpu/cpu.hpp"
 
-#include <fmt/core.h>
-
 #include "pmc/kernels/cpu/box.hpp"
 #include "pmc/kernels/cpu/direct.hpp"
 #include "pmc/kernels/cpu/formula.hpp"
@@ -11,6 +9,7 @@
 #include "pmc/kernels/cpu/streaming.hpp"
 #include "pmc/kernels/cpu/winograd.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc::kernels::cpu {
 namespace {
@@ -68,7 +67,7 @@ void require_float32(Kernel kernel) {
   for (const auto& views : {operands.reads, operands.writes, operands.updates}) {
     for (const View* view : views) {
       if (view->dtype == DType::f32 || view->dtype == DType::u8) continue;
-      throw Error(fmt::format("{}: the CPU computes in fp32, not {}", name_of(kernel), name_of(view->dtype)));
+      throw Error(formatted("{}: the CPU computes in fp32, not {}", name_of(kernel), name_of(view->dtype)));
     }
   }
 }

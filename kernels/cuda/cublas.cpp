@@ -1,10 +1,9 @@
 #include "pmc/kernels/cuda/cublas.hpp"
 
-#include <fmt/core.h>
-
 #include <array>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc::kernels::cuda {
 namespace {
@@ -49,8 +48,7 @@ struct Cublas::Api {
   decltype(&cublasLtMatmul) multiply = PMC_LOADED(cublasLtMatmul);
 
   void check(cublasStatus_t status, std::string_view action) const {
-    if (status != CUBLAS_STATUS_SUCCESS)
-      throw Error(fmt::format("cuBLAS cannot {}: {}", action, status_string(status)));
+    if (status != CUBLAS_STATUS_SUCCESS) throw Error(formatted("cuBLAS cannot {}: {}", action, status_string(status)));
   }
 
   Shared<cublasLtMatrixLayout_t> layout(const View& view) const {
@@ -99,7 +97,7 @@ Cublas::~Cublas() = default;
 
 std::string Cublas::version() const {
   const std::size_t number = api_->version();
-  return fmt::format("cuBLAS {}.{}.{}", number / 10000, number / 100 % 100, number % 100);
+  return formatted("cuBLAS {}.{}.{}", number / 10000, number / 100 % 100, number % 100);
 }
 
 cublasLtHandle_t Cublas::handle(cudaStream_t stream) {
@@ -135,7 +133,7 @@ std::vector<LibraryPlan> Cublas::plans(const BareConv& conv) {
                                  &offer.algo, workspace, offer.workspaceSize, stream),
                   "multiply");
     };
-    found.push_back({.name = fmt::format("cublas offer {}", rank), .workspace_bytes = offer.workspaceSize, .run = run});
+    found.push_back({.name = formatted("cublas offer {}", rank), .workspace_bytes = offer.workspaceSize, .run = run});
   }
   return found;
 }

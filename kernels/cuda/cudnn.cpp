@@ -1,11 +1,10 @@
 #include "pmc/kernels/cuda/cudnn.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc::kernels::cuda {
 namespace {
@@ -14,7 +13,7 @@ void check(cudnnStatus_t status, std::string_view action) {
   if (status == CUDNN_STATUS_SUCCESS) return;
   std::array<char, 512> detail{};
   cudnnGetLastErrorString(detail.data(), detail.size());
-  throw Error(fmt::format("cuDNN cannot {}: {} {}", action, cudnnGetErrorString(status), detail.data()));
+  throw Error(formatted("cuDNN cannot {}: {} {}", action, cudnnGetErrorString(status), detail.data()));
 }
 
 }  // namespace
@@ -33,7 +32,7 @@ class Descriptor {
   Descriptor& set(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, std::size_t count,
                   const void* values) {
     check(cudnnBackendSetAttribute(get(), name, type, static_cast<std::int64_t>(count), values),
-          fmt::format("set attribute {}", static_cast<int>(name)));
+          formatted("set attribute {}", static_cast<int>(name)));
     return *this;
   }
   template <class Value>
@@ -58,7 +57,7 @@ class Descriptor {
                     void* values) const {
     std::int64_t count = 0;
     check(cudnnBackendGetAttribute(get(), name, type, room, &count, values),
-          fmt::format("read attribute {}", static_cast<int>(name)));
+          formatted("read attribute {}", static_cast<int>(name)));
     return count;
   }
   std::int64_t integer(cudnnBackendAttributeName_t name) const {
@@ -205,7 +204,7 @@ std::string Cudnn::describe_card() {
 
 std::string Cudnn::version() {
   const std::size_t number = cudnnGetVersion();
-  return fmt::format("cuDNN {}.{}.{}", number / 10000, number / 100 % 100, number % 100);
+  return formatted("cuDNN {}.{}.{}", number / 10000, number / 100 % 100, number % 100);
 }
 
 cudnnHandle_t Cudnn::handle(cudaStream_t stream) {
@@ -251,7 +250,7 @@ std::vector<LibraryPlan> Cudnn::plans(const BareConv& conv, cudnnBackendHeurMode
     const auto workspace_bytes = static_cast<std::size_t>(plan.integer(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE));
     if (workspace_bytes > conv.workspace_limit()) continue;
     found.push_back(
-        {.name = fmt::format("cudnn engine {} offer {}", engine.integer(CUDNN_ATTR_ENGINE_GLOBAL_INDEX), rank),
+        {.name = formatted("cudnn engine {} offer {}", engine.integer(CUDNN_ATTR_ENGINE_GLOBAL_INDEX), rank),
          .workspace_bytes = workspace_bytes,
          .run = [this, plan](const BareConv& bound, std::byte* workspace, cudaStream_t stream) {
            execute(handle(stream), plan, bound, workspace);

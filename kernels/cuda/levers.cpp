@@ -1,7 +1,5 @@
 #include "pmc/kernels/cuda/levers.hpp"
 
-#include <fmt/ranges.h>
-
 #include <cstdlib>
 #include <map>
 #include <sstream>
@@ -9,6 +7,7 @@
 #include <vector>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc::kernels::cuda {
 
@@ -27,7 +26,7 @@ Levers Levers::from_environment() {
       std::vector<std::string> known;
       known.reserve(by_name.size());
       for (const auto& lever : by_name) known.push_back(lever.first);
-      throw Error(fmt::format("PMC_CUDA_OFF names no lever \"{}\"; there are {}", name, fmt::join(known, ", ")));
+      throw Error(formatted("PMC_CUDA_OFF names no lever \"{}\"; there are {}", name, joined(known, ", ")));
     }
     *by_name.at(name) = false;
   }

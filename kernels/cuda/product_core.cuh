@@ -200,7 +200,7 @@ class Product {
     const int lane = threadIdx.x % 32;
     unrolled<kWarpRows / 8>([&](int i) {
       unrolled<kWarpColumns / 8>([&](int j) {
-        const float(&four)[4] = sums[i / 2][j];
+        const float (&four)[4] = sums[i / 2][j];
         float* pair = spread_at(warp_row() + i * 8 + lane / 4, warp_column() + j * 8 + lane % 4 * 2);
         *reinterpret_cast<float2*>(pair) = {four[i % 2 * 2], four[i % 2 * 2 + 1]};
       });

@@ -1,13 +1,12 @@
 #include "pmc/kernels/cuda/product_routines.hpp"
 
-#include <fmt/ranges.h>
-
 #include <climits>
 #include <cmath>
 
 #include "pmc/kernels/cuda/cost.hpp"
 #include "pmc/kernels/cuda/product.hpp"
 #include "pmc/kernels/cuda/runtime.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc::kernels::cuda {
 namespace {
@@ -60,8 +59,8 @@ class Layout {
     splits.reserve(partitions_.size());
     for (const Partition& partition : partitions_) splits.push_back(partition.splits);
     if (splits.empty()) return "biases";
-    return fmt::format("mma {}x{} split {}{}", shape().rows, shape().columns, fmt::join(splits, "+"),
-                       finishing_bytes_ > 0 ? " finishing" : "");
+    return formatted("mma {}x{} split {}{}", shape().rows, shape().columns, joined(splits, "+"),
+                     finishing_bytes_ > 0 ? " finishing" : "");
   }
 
   double microseconds(double bytes, int multiprocessors) const {

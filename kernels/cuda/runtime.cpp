@@ -1,15 +1,14 @@
 #include "pmc/kernels/cuda/runtime.hpp"
 
-#include <fmt/core.h>
-
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc::kernels::cuda {
 
 void check(cudaError_t status, std::string_view action) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // Left set, it would fail the next library call that looks.
-  throw Error(fmt::format("CUDA cannot {}: {}", action, cudaGetErrorString(status)));
+  throw Error(formatted("CUDA cannot {}: {}", action, cudaGetErrorString(status)));
 }
 
 Shared<cudaStream_t> make_stream(bool urgent) {
@@ -32,9 +31,9 @@ std::shared_ptr<std::byte> allocate_zeroed(std::size_t bytes) {
   if (status == cudaErrorMemoryAllocation) {
     cudaGetLastError();
     throw Error(
-        fmt::format("out of GPU memory: cannot allocate {} MiB. Lower the batch or the widths, or stop other programs "
-                    "that use the card",
-                    bytes >> 20U));
+        formatted("out of GPU memory: cannot allocate {} MiB. Lower the batch or the widths, or stop other programs "
+                  "that use the card",
+                  bytes >> 20U));
   }
   check(status, "allocate memory");
   // cudaFree waits for the card, so memory may be dropped while work on it is queued.

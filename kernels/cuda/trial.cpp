@@ -1,7 +1,5 @@
 #include "pmc/kernels/cuda/trial.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -10,6 +8,8 @@
 #include <limits>
 #include <map>
 #include <random>
+
+#include "pmc/kernels/format.hpp"
 
 namespace pmc::kernels::cuda {
 namespace {
@@ -85,9 +85,9 @@ std::string difference(const std::byte* found, const std::byte* expected, const 
     }
   });
   if (!std::isfinite(error)) return "has a value that is not finite";
-  if (error > limit * limit * norm) return fmt::format("has a relative error of {:.1e}", std::sqrt(error / norm));
+  if (error > limit * limit * norm) return formatted("has a relative error of {:.1e}", std::sqrt(error / norm));
   if (worst > 4 * limit * largest)
-    return fmt::format("has an element that is off by {:.1e} of the largest", worst / largest);
+    return formatted("has an element that is off by {:.1e} of the largest", worst / largest);
   return {};
 }
 
@@ -184,7 +184,7 @@ std::string Trial::fault(const Routine& routine, const Outcome& expected) const 
   for (std::size_t i = 0; i < results_.size(); ++i) {
     const std::size_t offset = offset_of(results_[i]);
     const std::string wrong = difference(&found[offset], &expected[offset], results_[i], limit);
-    if (!wrong.empty()) return fmt::format("result {} {}", i, wrong);
+    if (!wrong.empty()) return formatted("result {} {}", i, wrong);
   }
   const auto same = [](const Outcome& a, const Outcome& b) { return std::memcmp(a.data(), b.data(), a.size()) == 0; };
   if (!same(outcome(call, routine.name), found)) return "a second run gave other bits";

@@ -1,10 +1,9 @@
 #include "pmc/kernels/cuda/tuner.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc::kernels::cuda {
 namespace {
@@ -16,23 +15,23 @@ constexpr auto kPlatformKey = "platform";
 std::string shape_of(const Kernel& kernel) {
   std::string text;
   const auto list = [&](std::string_view role, const std::vector<View*>& views) {
-    if (!views.empty()) text += fmt::format(" {}", role);
+    if (!views.empty()) text += formatted(" {}", role);
     for (const View* view : views) {
-      text += *view ? fmt::format(" {}x{}x{}x{}", view->n, view->h, view->w, view->c) : " -";
-      if (!view->dense()) text += fmt::format("/{}", view->stride);
+      text += *view ? formatted(" {}x{}x{}x{}", view->n, view->h, view->w, view->c) : " -";
+      if (!view->dense()) text += formatted("/{}", view->stride);
     }
   };
   const auto describe = [&](auto& op) {
     const Operands operands = op.operands();
-    text += fmt::format("{}{} {}", text.empty() ? "" : " + ", op.kName, name_of(operands.reads.front()->dtype));
+    text += formatted("{}{} {}", text.empty() ? "" : " + ", op.kName, name_of(operands.reads.front()->dtype));
     if constexpr (requires { op.geometry; }) {
-      text += fmt::format(" stride {} pad {},{}", op.geometry.stride, op.geometry.pad_h, op.geometry.pad_w);
+      text += formatted(" stride {} pad {},{}", op.geometry.stride, op.geometry.pad_h, op.geometry.pad_w);
     }
     list("reads", operands.reads);
     list("writes", operands.writes);
     list("updates", operands.updates);
     if constexpr (requires { op.epilogue; }) {
-      text += fmt::format(" activation {}", static_cast<int>(op.epilogue.activation.kind));
+      text += formatted(" activation {}", static_cast<int>(op.epilogue.activation.kind));
     }
   };
   for (Kernel& part : parts_of(kernel)) std::visit(describe, part);
@@ -55,7 +54,7 @@ Tuner::Tuner(const Levers& levers, const std::string& card, int multiprocessors,
     : Chooser(levers, multiprocessors),
       warn_(std::move(warn)),
       platform_(
-          fmt::format("{}, {} multiprocessors, {}, {}", card, multiprocessors, Cudnn::version(), cublas_.version())),
+          formatted("{}, {} multiprocessors, {}, {}", card, multiprocessors, Cudnn::version(), cublas_.version())),
       choices_{{kPlatformKey, platform_}},
       proven_(choices_) {
   prepare(stream_.get());
@@ -111,10 +110,10 @@ bool Tuner::runs(const Routine& routine, const std::string& shape, const std::fu
     // A library may refuse a plan only when it comes to run it. That costs nothing, unless the card has faulted.
     const bool ours = routine.name.starts_with("mma");
     check(cudaStreamSynchronize(stream_.get()),
-          fmt::format("run {} for {}{}", routine.name, shape, ours ? " (PMC_CUDA_OFF=products leaves it out)" : ""));
+          formatted("run {} for {}{}", routine.name, shape, ours ? " (PMC_CUDA_OFF=products leaves it out)" : ""));
     cudaGetLastError();
     refusal_ = error.what();
-    if (ours) warn_(fmt::format("Rejected {} for {}: {}", routine.name, shape, refusal_));
+    if (ours) warn_(formatted("Rejected {} for {}: {}", routine.name, shape, refusal_));
     return false;
   }
 }
@@ -128,7 +127,7 @@ Routine Tuner::best(const Kernel& kernel, const std::string& shape) {
     return *same;
   const std::size_t own_count = routines.size();
   std::vector<Routine> plain = plain_routines(kernel);
-  if (plain.empty()) throw Error(fmt::format("{} has no deterministic plan for {}", platform_, shape));
+  if (plain.empty()) throw Error(formatted("{} has no deterministic plan for {}", platform_, shape));
   routines.insert(routines.end(), plain.begin(), plain.end());
   if (const auto same = std::ranges::find(plain, kept, &Routine::name); same != plain.end() && trusts_kept) {
     if (kept == kApart) return *same;
@@ -147,7 +146,7 @@ Routine Tuner::best(const Kernel& kernel, const std::string& shape) {
   const auto standard = std::ranges::find_if(plain, [&](const Routine& routine) {
     return !checks || runs(routine, shape, [&] { expected = trial.outcome(routine); });
   });
-  if (standard == plain.end()) throw Error(fmt::format("no plan runs for {} on {}: {}", shape, platform_, refusal_));
+  if (standard == plain.end()) throw Error(formatted("no plan runs for {} on {}: {}", shape, platform_, refusal_));
 
   const auto passes = [&](const Routine& routine) {
     std::string fault;
@@ -155,7 +154,7 @@ Routine Tuner::best(const Kernel& kernel, const std::string& shape) {
     if (!runs(routine, shape, attempt)) return false;
     if (fault.empty()) return true;
     refusal_ = fault;
-    warn_(fmt::format("Rejected {} for {}: against {}, {}", routine.name, shape, standard->name, fault));
+    warn_(formatted("Rejected {} for {}: against {}, {}", routine.name, shape, standard->name, fault));
     return false;
   };
   if (const auto same = std::ranges::find(routines, kept, &Routine::name); same != routines.end()) {
@@ -171,7 +170,7 @@ Routine Tuner::best(const Kernel& kernel, const std::string& shape) {
   for (const auto& [time, routine] : by_time) {
     if (passes(*routine)) return *routine;
   }
-  throw Error(fmt::format("no plan runs for {} on {}: {}", shape, platform_, refusal_));
+  throw Error(formatted("no plan runs for {} on {}: {}", shape, platform_, refusal_));
 }
 
 }  // namespace pmc::kernels::cuda

@@ -6,16 +6,19 @@ target_link_libraries(pmc_test_cuda PUBLIC pmc_test_ops pmc::train)
 # The same tests run on the emulator and, where there is one, on a GPU.
 set(card_tests card.cpp ops_test.cpp routines_test.cpp step_test.cpp)
 pmc_test(cuda_emulated SOURCES ${card_tests} device_test.cpp embedding_test.cpp emulator_test.cpp lanes_test.cpp plan_test.cpp tuner_test.cpp
-         LIBRARIES pmc_emulator pmc_test_cuda pmc_timing)
+         LIBRARIES pmc_test_cuda pmc_timing)
+pmc_emulate(test_cuda_emulated)
 
 add_executable(pmc_bench_emulated bench_emulated.cpp)
-target_link_libraries(pmc_bench_emulated PRIVATE pmc_emulator pmc_program)
+target_link_libraries(pmc_bench_emulated PRIVATE pmc_program)
+target_precompile_headers(pmc_bench_emulated REUSE_FROM pmc_program)
+pmc_emulate(pmc_bench_emulated)
 
 if(PMC_HAS_CUDA)
   pmc_test(cuda_gpu SOURCES ${card_tests} inception_test.cpp LIBRARIES pmc_test_cuda pmc_test_inception)
   pmc_test(cuda_plans SOURCES plans_test.cpp LIBRARIES pmc_test_cuda)
   add_executable(describe_card describe_card.cpp)
-  target_link_libraries(describe_card PRIVATE pmc::kernels)
+  target_link_libraries(describe_card PRIVATE pmc::engine)
   set_target_properties(describe_card PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
   foreach(target test_cuda_gpu test_cuda_plans describe_card)
     target_include_directories(${target} SYSTEM PRIVATE ${PMC_CUDA_INCLUDES})

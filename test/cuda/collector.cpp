@@ -1,9 +1,8 @@
 #include "pmc/test/cuda/collector.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
+#include "pmc/kernels/format.hpp"
 #include "pmc/kernels/reference/reference.hpp"
 
 namespace pmc::test {
@@ -25,8 +24,8 @@ std::vector<View*> views_of(kernels::Kernel& kernel) {
 
 std::string describe(kernels::Kernel kernel) {
   const std::vector<View*> views = views_of(kernel);
-  std::string text = fmt::format("{} {}", kernels::name_of(kernel), name_of(views.front()->dtype));
-  for (const View* view : views) text += fmt::format(" {}x{}x{}x{}", view->n, view->h, view->w, view->c);
+  std::string text = formatted("{} {}", kernels::name_of(kernel), name_of(views.front()->dtype));
+  for (const View* view : views) text += formatted(" {}x{}x{}x{}", view->n, view->h, view->w, view->c);
   return text;
 }
 

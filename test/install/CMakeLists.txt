@@ -1,5 +1,5 @@
 # A user's project. It takes pmc from an installed package or, given GIT_URL and GIT_TAG, through FetchContent.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(uses_pmc LANGUAGES CXX)
 
 if(GIT_URL)
@@ -25,7 +25,7 @@ target_compile_options(paint PRIVATE -fPIC)
 add_library(plugin SHARED $<TARGET_OBJECTS:paint>)
 target_link_libraries(plugin PRIVATE pmc::pmc)
 set_target_properties(plugin PROPERTIES LINKER_LANGUAGE CXX
-                      LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE;pmc::train;pmc::layers;pmc::engine;pmc::kernels")
+                      LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE;pmc::train;pmc::layers;pmc::engine;pmc::cuda;pmc::kernels")
 add_dependencies(plugin paint)
 file(CONFIGURE OUTPUT empty.cpp CONTENT "")
 add_executable(paint_shared ${PROJECT_BINARY_DIR}/empty.cpp)

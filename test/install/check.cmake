@@ -3,7 +3,7 @@
 #   -DBUILD=DIR                 installs this build first, or
 #   -DPREFIX=DIR                takes a package that is unpacked here, or
 #   -DGIT_URL=URL -DGIT_TAG=ID  goes through FetchContent.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 
 function(run)
   execute_process(COMMAND ${ARGN} WORKING_DIRECTORY ${WORK} RESULT_VARIABLE status OUTPUT_VARIABLE said ERROR_VARIABLE said)
@@ -33,7 +33,7 @@ function(check_headers)
       message(FATAL_ERROR "${header} is public, and has ${foreign}")
     endif()
     file(WRITE ${WORK}/header.cpp "#include \"${header}\"\n")
-    run(${COMPILER} -std=c++20 -Wall -Werror -fsyntax-only -I${PREFIX}/include header.cpp)
+    run(${COMPILER} -std=c++20 -pedantic-errors -Wall -Werror -fsyntax-only -I${PREFIX}/include header.cpp)
   endforeach()
 endfunction()
 
@@ -41,7 +41,7 @@ endfunction()
 function(check_symbols)
   file(GLOB_RECURSE libraries ${PREFIX}/libpmc_*.a)
   run(nm --undefined-only --demangle ${libraries})
-  set(printing "stdout|stderr|(__)?v?printf(_chk)?|puts|perror|std::(cout|cerr|clog)|fmt::[a-z0-9]+::vprint[^\n]*")
+  set(printing "stdout|stderr|(__)?v?printf(_chk)?|puts|perror|std::(cout|cerr|clog)")
   set(ending "exit|_exit|_Exit|quick_exit|abort|raise|signal|sigaction|setenv|chdir|setlocale|MPI_[A-Za-z_]+")
   if(said MATCHES " U (${printing}|${ending})\n")
     message(FATAL_ERROR "a library refers to ${CMAKE_MATCH_1}")

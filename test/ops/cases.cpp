@@ -1,9 +1,8 @@
 #include "pmc/test/ops/cases.hpp"
 
-#include <fmt/core.h>
-
 #include <array>
 
+#include "pmc/kernels/format.hpp"
 #include "pmc/layers/blocks.hpp"
 #include "pmc/layers/cascade.hpp"
 
@@ -14,7 +13,7 @@ using namespace layers;
 using In = CaseInputs;
 
 std::string describe(const Shape& x, const ConvLayer& layer) {
-  return fmt::format("{0}x{0} stride {1}, {2} to {3}", layer.kernel, layer.stride, to_string(x), layer.outputs);
+  return formatted("{0}x{0} stride {1}, {2} to {3}", layer.kernel, layer.stride, to_string(x), layer.outputs);
 }
 
 OpCase convolution(const Shape& x, const ConvLayer& layer) {
@@ -22,20 +21,20 @@ OpCase convolution(const Shape& x, const ConvLayer& layer) {
 }
 
 OpCase oblong(const Shape& x, int outputs, int height, int width) {
-  return {fmt::format("conv {}x{}, {} to {}", height, width, to_string(x), outputs), [=](In& in) {
+  return {formatted("conv {}x{}, {} to {}", height, width, to_string(x), outputs), [=](In& in) {
             return pmc::conv(in.variable(x), in.scope().filter(outputs, x.channels, height, width),
                              {.pad_h = height / 2, .pad_w = width / 2});
           }};
 }
 
 OpCase average(const Shape& x, const Window& window) {
-  return {fmt::format("average pool {0}x{0} stride {1} {2}", window.size, window.stride, to_string(x)),
+  return {formatted("average pool {0}x{0} stride {1} {2}", window.size, window.stride, to_string(x)),
           [=](In& in) { return average_pool(in.variable(x), window); }};
 }
 
 /// The gradient reaches only what is added, since these windows have none.
 OpCase maximum(const Shape& x, const Window& window) {
-  return {fmt::format("max pool {0}x{0} stride {1} {2}", window.size, window.stride, to_string(x)), [=](In& in) {
+  return {formatted("max pool {0}x{0} stride {1} {2}", window.size, window.stride, to_string(x)), [=](In& in) {
             const Tensor pooled = max_pool(in.constant(x), window);
             return pooled + in.variable(pooled.shape());
           }};
@@ -62,7 +61,7 @@ OpCase layer(const std::string& name, const Shape& x, const std::function<Tensor
 }
 
 OpCase condition(int batch, int size, int step, bool use_maps) {
-  return {fmt::format("condition {} at 1/{}{}", size, step, use_maps ? " with maps" : ""), [=](In& in) {
+  return {formatted("condition {} at 1/{}{}", size, step, use_maps ? " with maps" : ""), [=](In& in) {
             const Tensor crops = in.crops(batch, size * step);
             Graph& graph = crops.graph();
             const Tensor image = graph.temporary({batch, size, size, 3}),
@@ -77,7 +76,7 @@ OpCase condition(int batch, int size, int step, bool use_maps) {
 /// Around two people, for a batch of four on a map that a stride of 2 and then `trim` have shrunk.
 OpCase in_boxes(const std::string& name, int size, int trim, int channels,
                 const std::function<Tensor(const Boxes&, Tensor)>& op) {
-  return {fmt::format("{} in boxes at {} less {}", name, size, trim), [=](In& in) {
+  return {formatted("{} in boxes at {} less {}", name, size, trim), [=](In& in) {
             const Tensor crops = in.crops(2, size);
             Graph& graph = crops.graph();
             const Tensor mask = graph.temporary({2, size, size, 1});
@@ -227,7 +226,7 @@ Tensor CaseInputs::crops(int batch, int size) { return crops_input(graph_, "crop
 
 Tensor CaseInputs::make(const Shape& shape, bool differentiated) {
   const Shape outer{shape.n + 1, shape.h, shape.w, Channels(kPack) + shape.channels + Channels(kPack)};
-  const Tensor input = graph_.input(fmt::format("input{}", count_++), sliced_ ? outer : shape, graph_.compute());
+  const Tensor input = graph_.input(formatted("input{}", count_++), sliced_ ? outer : shape, graph_.compute());
   if (differentiated) variables_.push_back(input);
   return sliced_ ? slice(input, {1, shape.n, kPack, shape.channels.padded()}) : input;
 }

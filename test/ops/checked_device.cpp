@@ -1,10 +1,9 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/kernels/reference/array.hpp"
 #include "pmc/kernels/reference/reference.hpp"
 #include "pmc/test/ops/checks.hpp"
@@ -125,8 +124,8 @@ class CheckedDevice final : public Device {
             results[i]->dtype == DType::bf16 || (is_state && rounds_to_bf16) ? kBf16Limit : kFloatLimit;
         const std::string fault = compare(*results[i], copies.at(references[i]), limit, changed_by(all));
         if (fault.empty()) continue;
-        throw Error(fmt::format("{} ({}, {}), result {}: {}", task.label, kernels::name_of(on_device[part]),
-                                call.routine, i, fault));
+        throw Error(formatted("{} ({}, {}), result {}: {}", task.label, kernels::name_of(on_device[part]), call.routine,
+                              i, fault));
       }
     }
   }
@@ -135,12 +134,12 @@ class CheckedDevice final : public Device {
     Bytes found_bytes = fetch(view);
     const std::vector<double> found = values_in(found_bytes, view), expected = values_in(expected_bytes, view);
     if (const double error = relative_error(found, expected); error > limit) {
-      return fmt::format("the relative error is {:.2e}, over {:.2e}", error, limit);
+      return formatted("the relative error is {:.2e}, over {:.2e}", error, limit);
     }
     const double largest = std::abs(std::ranges::max(expected, {}, [](double value) { return std::abs(value); }));
     for (std::size_t i = 0; i < found.size(); ++i) {
       if (std::abs(found[i] - expected[i]) > kElementLimits * limit * largest) {
-        return fmt::format("element {} is {}, not {}", i, found[i], expected[i]);
+        return formatted("element {} is {}, not {}", i, found[i], expected[i]);
       }
     }
     // Another result may be a neighbouring slice, whose bytes do change.

@@ -1,12 +1,11 @@
 #include "pmc/test/train/tiny_run.hpp"
 
-#include <fmt/core.h>
-
 #include <cmath>
 #include <numeric>
 #include <sstream>
 
 #include "pmc/engine/random.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/test/support/scratch.hpp"
 #include "pmc/train/data/demo.hpp"
 
@@ -74,7 +73,7 @@ void write_vgg_file(const std::filesystem::path& path, std::uint64_t seed) {
   std::size_t inputs = 3;
   for (const int module : {0, 2, 5, 7, 10, 12, 14, 16, 19, 21, 23, 25, 28, 30, 32, 34}) {
     const std::size_t outputs = module < 5 ? 64 : module < 10 ? 128 : module < 19 ? 256 : 512, start = features.size();
-    declare(fmt::format("features.{}", module), {outputs, inputs, 3, 3});
+    declare(formatted("features.{}", module), {outputs, inputs, 3, 3});
     features.resize(end / sizeof(float));
     Random(seed, "vgg", {start})
         .fill_normal(std::span(features).subspan(start), std::sqrt(2 / (9 * static_cast<float>(inputs))));

@@ -1,7 +1,6 @@
 #include "pmc/train/augment/annotations.hpp"
 
-#include <fmt/core.h>
-
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/data/catalog.hpp"
 #include "pmc/train/data/coco.hpp"
 #include "pmc/train/data/coco_mask.hpp"
@@ -129,8 +128,8 @@ std::string Annotator::yolo_labels(const json& rows, const Box& frame) const {
     const double left = across(box[0]), right = across(box[0] + box[2]), top = down(box[1]),
                  bottom = down(box[1] + box[3]);
     if (row["iscrowd"] == 1 || right <= left || bottom <= top) continue;
-    lines += fmt::format("{} {:.6f} {:.6f} {:.6f} {:.6f}\n", places_.at(coco_id(row["category_id"])),
-                         (left + right) / 2, (top + bottom) / 2, right - left, bottom - top);
+    lines += formatted("{} {:.6f} {:.6f} {:.6f} {:.6f}\n", places_.at(coco_id(row["category_id"])), (left + right) / 2,
+                       (top + bottom) / 2, right - left, bottom - top);
   }
   return lines;
 }

@@ -1,8 +1,7 @@
 #include "pmc/train/augment/augment.hpp"
 
-#include <fmt/core.h>
-
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/augment/augmenter.hpp"
 #include "pmc/train/augment/pipeline.hpp"
 #include "pmc/train/data/catalog.hpp"
@@ -19,8 +18,8 @@ using nlohmann::json;
 void validate(const Dataset& dataset, const AugmentOptions& options) {
   validate(options.placement);
   if (!dataset.has(options.split)) {
-    throw Error(fmt::format("{} has no {} frames; choose the other split with --split", dataset.root().string(),
-                            split_name(options.split)));
+    throw Error(formatted("{} has no {} frames; choose the other split with --split", dataset.root().string(),
+                          split_name(options.split)));
   }
   dataset.require_files(options.split);
 }
@@ -34,22 +33,22 @@ const FrameSource* find_unannotated(const Scenes& scenes) {
 
 void check_annotations(const Scenes& scenes, const AugmentOptions& options) {
   if (!options.citypersons.empty() && scenes.box_source() != BoxSource::citypersons) {
-    throw Error(fmt::format("{} has no boxes for the {} frames of {}; give the file of that split",
-                            options.citypersons.string(), split_name(options.split), scenes.dataset().root().string()));
+    throw Error(formatted("{} has no boxes for the {} frames of {}; give the file of that split",
+                          options.citypersons.string(), split_name(options.split), scenes.dataset().root().string()));
   }
   if (const FrameSource* const bare = find_unannotated(scenes); bare != nullptr && !options.shapes_from) {
     throw Error(
-        fmt::format("{} has no instance map, so a detector would learn anyone in it as background; add the map, or "
-                    "for frames with nobody in them pass --shapes-from with a data set that has people",
-                    bare->image.string()));
+        formatted("{} has no instance map, so a detector would learn anyone in it as background; add the map, or "
+                  "for frames with nobody in them pass --shapes-from with a data set that has people",
+                  bare->image.string()));
   }
 }
 
 std::string fingerprint(const Scenes& scenes) {
   std::uint64_t hash = scenes.dataset().catalog().mapping_fingerprint();
   for (const FrameSource& source : scenes.sources()) hash = stable_hash(source.name, hash);
-  return fmt::format("{} {} frames{}, {:016x}", scenes.count(), split_name(scenes.split()),
-                     scenes.box_source() == BoxSource::citypersons ? " with CityPersons' boxes" : "", hash);
+  return formatted("{} {} frames{}, {:016x}", scenes.count(), split_name(scenes.split()),
+                   scenes.box_source() == BoxSource::citypersons ? " with CityPersons' boxes" : "", hash);
 }
 
 json recipe_of(std::span<const Model> models, const Scenes& scenes, const Scenes& teacher,
@@ -61,7 +60,7 @@ json recipe_of(std::span<const Model> models, const Scenes& scenes, const Scenes
                                : stable_hash(checksum, weights);
   }
   const auto& [people, height, visibility] = options.placement;
-  return {{"model", fmt::format("{:016x}", weights)},
+  return {{"model", formatted("{:016x}", weights)},
           {"data", fingerprint(scenes)},
           {"shapes", fingerprint(teacher)},
           {"seed", options.seed},
@@ -88,7 +87,7 @@ struct Pass {
         scenes.count(), options.threads, read, [&](std::size_t index, std::pair<Survey::Sighting, json> found) {
           if (survey != nullptr) survey->add(std::move(found.first));
           for (CocoWriter* file : files) file->add(found.second);
-          options.progress(fmt::format("Reading the {} split", split_name(scenes.split())), index + 1, scenes.count());
+          options.progress(formatted("Reading the {} split", split_name(scenes.split())), index + 1, scenes.count());
           return true;
         });
   }
@@ -114,7 +113,7 @@ bool export_val(const Scenes& scenes, const Scenes& val, const Annotator& annota
 void say_limits(std::span<const Model> models, const Scenes& scenes, std::size_t unlabelled,
                 const AugmentOptions& options) {
   if (unlabelled > 0) {
-    options.say(fmt::format(
+    options.say(formatted(
         "{} frames have no label maps: people go on ground that looks like that under real people, and "
         "only annotated objects can hide them. Check the previews.{}",
         unlabelled,
@@ -125,7 +124,7 @@ void say_limits(std::span<const Model> models, const Scenes& scenes, std::size_t
     options.say("Some frames have no instance maps: any real people in them get no boxes of their own.");
   }
   if (models.back().size() < options.placement.height.high) {
-    options.say(fmt::format("People over {} pixels are painted at that size and enlarged.", models.back().size()));
+    options.say(formatted("People over {} pixels are painted at that size and enlarged.", models.back().size()));
   }
   if (std::ranges::any_of(models, [](const Model& model) { return !model.info().finished; })) {
     options.say("A model is from before the end of its stage.");
@@ -147,7 +146,7 @@ AugmentReport augment(Device& device, std::span<const Model> models, const Datas
   const Annotator annotator(scenes);
   AugmentReport report{.frames = options.frames.value_or(scenes.count())};
   json recipe = recipe_of(models, scenes, teacher, options);
-  if (boxes) recipe["citypersons"] = fmt::format("{:016x}", boxes->fingerprint());
+  if (boxes) recipe["citypersons"] = formatted("{:016x}", boxes->fingerprint());
   const Output output(options.out, std::array{dataset.root(), teacher.dataset().root()}, recipe, report.frames, scenes,
                       annotator);
   const std::size_t unlabelled =
@@ -175,10 +174,10 @@ AugmentReport augment(Device& device, std::span<const Model> models, const Datas
 }
 
 std::string AugmentReport::text() const {
-  std::string lines = fmt::format("{} new frames with {} new people, from {} shapes\n", frames, people, shapes);
-  if (frames_kept > 0) lines += fmt::format("{} of the frames were there already\n", frames_kept);
-  if (without_room > 0) lines += fmt::format("{} times a source had no room, and the next was taken\n", without_room);
-  return lines + fmt::format(
+  std::string lines = formatted("{} new frames with {} new people, from {} shapes\n", frames, people, shapes);
+  if (frames_kept > 0) lines += formatted("{} of the frames were there already\n", frames_kept);
+  if (without_room > 0) lines += formatted("{} times a source had no room, and the next was taken\n", without_room);
+  return lines + formatted(
                      "{:.1f} s: surveying {:.1f}, then side by side reading {:.1f}, placing {:.1f}, painting {:.1f}, "
                      "writing {:.1f}\n",
                      seconds.total, seconds.survey, seconds.read, seconds.place, seconds.paint, seconds.write);

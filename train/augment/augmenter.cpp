@@ -1,8 +1,7 @@
 #include "pmc/train/augment/augmenter.hpp"
 
-#include <fmt/core.h>
-
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/augment/compose.hpp"
 #include "pmc/train/data/in_order.hpp"
 
@@ -17,12 +16,12 @@ bool fills(const Raster<Pixel>& raster, const Box& bounds) {
 void check_sizes(const Frame& frame) {
   const Box bounds = frame.image.bounds();
   if (bounds.empty() || !fills(frame.image, bounds)) {
-    throw Error(fmt::format("the frame's image is {}x{}, and has {} pixels; there is nothing to paint on", bounds.width,
-                            bounds.height, frame.image.pixels.size()));
+    throw Error(formatted("the frame's image is {}x{}, and has {} pixels; there is nothing to paint on", bounds.width,
+                          bounds.height, frame.image.pixels.size()));
   }
   if (frame.labels.empty() && frame.instances.empty()) return;
   if (fills(frame.labels, bounds) && fills(frame.instances, bounds)) return;
-  throw Error(fmt::format(
+  throw Error(formatted(
       "the frame's image is {}x{}, its labels {}x{} and its instances {}x{}; give both maps at its size, or neither",
       bounds.width, bounds.height, frame.labels.width, frame.labels.height, frame.instances.width,
       frame.instances.height));
@@ -33,8 +32,8 @@ bool shows_scenery(const LabelMap& labels) {
   bool scenery = false;
   for_each_run(labels, [&](const Box& run, std::uint8_t of) {
     if (of >= kLabelClasses.size()) {
-      throw Error(fmt::format("the frame has label {} at {},{}; use Cityscapes' label ids, from 0 to {}", of, run.x,
-                              run.y, kLabelClasses.size() - 1));
+      throw Error(formatted("the frame has label {} at {},{}; use Cityscapes' label ids, from 0 to {}", of, run.x,
+                            run.y, kLabelClasses.size() - 1));
     }
     scenery = scenery || (of != label::kUnlabeled && !has_instances(of));
   });

@@ -1,7 +1,6 @@
 #include "pmc/train/augment/exports.hpp"
 
-#include <fmt/core.h>
-
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/json.hpp"
 
 namespace pmc {
@@ -39,21 +38,21 @@ json export_frame(const fs::path& out, std::string_view part, const std::string&
 }
 
 void write_yolo_index(const fs::path& out, const Annotator& annotator, bool has_val) {
-  std::string text = fmt::format("train: [images/{}, images/{}]\n", part::kOriginal, part::kNew);
-  text += has_val ? fmt::format("val: images/{}\n", part::kVal)
-                  : fmt::format("val: images/{}  # There are no validation frames: these are trained on too.\n",
-                                part::kOriginal);
+  std::string text = formatted("train: [images/{}, images/{}]\n", part::kOriginal, part::kNew);
+  text += has_val ? formatted("val: images/{}\n", part::kVal)
+                  : formatted("val: images/{}  # There are no validation frames: these are trained on too.\n",
+                              part::kOriginal);
   text += "names:\n";
   for (std::size_t index = 0; index < annotator.categories().size(); ++index) {
-    text += fmt::format("  {}: {}\n", index, json_text(annotator.categories()[index]["name"]));
+    text += formatted("  {}: {}\n", index, json_text(annotator.categories()[index]["name"]));
   }
   write_file(in_new_folder(out / "yolo", "data.yaml"), text);
 }
 
 CocoWriter::CocoWriter(const fs::path& out, std::string_view name, const Annotator& annotator, Use use)
-    : file_(in_new_folder(out / "annotations", fmt::format("{}.json", name))), use_(use) {
+    : file_(in_new_folder(out / "annotations", formatted("{}.json", name))), use_(use) {
   // Some versions of pycocotools need "info" and "licenses".
-  file_.write(fmt::format(
+  file_.write(formatted(
       R"({{"info":{{"description":"{} frames, from pmc_augment"}},"licenses":[],"categories":{},"annotations":[)", name,
       json_text(annotator.categories())));
 }

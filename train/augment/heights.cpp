@@ -1,11 +1,10 @@
 // Every fit is by medians, since the people include children, and some stand on steps or bridges.
 #include "pmc/train/augment/heights.hpp"
 
-#include <fmt/core.h>
-
 #include <cmath>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/statistics.hpp"
 
 namespace pmc {
@@ -71,9 +70,9 @@ HeightModel::HeightModel(std::span<const std::vector<Figure>> frames, const std:
   add_slopes(everybody, across_frames);
   if (across_frames.empty()) {
     throw Error(
-        fmt::format("{} has too few people who stand in full view, at different distances, to learn heights from "
-                    "({}); pass --shapes-from with a data set that has more",
-                    origin, everybody.size()));
+        formatted("{} has too few people who stand in full view, at different distances, to learn heights from "
+                  "({}); pass --shapes-from with a data set that has more",
+                  origin, everybody.size()));
   }
   line_slope_ = std::max(median(across_frames), 0.0);
   slope_ = within_frames.size() >= kEnough ? std::max(median(within_frames), 0.0) : line_slope_;

@@ -1,8 +1,7 @@
 #include "pmc/train/augment/output.hpp"
 
-#include <fmt/core.h>
-
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/augment/preview.hpp"
 #include "pmc/train/data/cityscapes_files.hpp"
 #include "pmc/train/data/listing.hpp"
@@ -26,7 +25,7 @@ bool is_within(const fs::path& path, const fs::path& folder) {
 /// Cityscapes' tools need exactly CITY_SEQUENCE_FRAME.
 std::string name_of(std::size_t attempt, std::string source) {
   std::ranges::replace(source, '_', '-');
-  return fmt::format("{}_{:06}_{}", kCity, attempt, source);
+  return formatted("{}_{:06}_{}", kCity, attempt, source);
 }
 
 /// Sizes and not times, so that a run can go on from a copy of the data.
@@ -62,8 +61,8 @@ Output::Output(fs::path folder, std::span<const fs::path> inputs, json recipe, s
     std::vector<fs::path> places = list_folders(input);  // They may be links to elsewhere.
     places.push_back(input);
     if (std::ranges::any_of(places, [&](const fs::path& place) { return is_within(folder_, place); })) {
-      throw Error(fmt::format("{} is inside the data set {}, which is never written to; give --out a folder outside it",
-                              folder_.string(), input.string()));
+      throw Error(formatted("{} is inside the data set {}, which is never written to; give --out a folder outside it",
+                            folder_.string(), input.string()));
     }
   }
   lock_.emplace(folder_, "pmc_augment");
@@ -73,7 +72,7 @@ Output::Output(fs::path folder, std::span<const fs::path> inputs, json recipe, s
 void Output::check_is_ours() const {
   if (!fs::exists(folder_ / kRecipeFile)) {
     if (std::ranges::all_of(fs::directory_iterator(folder_), AtomicFile::is_leftover)) return;
-    throw Error(fmt::format("{} already holds other data; give --out a new or empty folder", folder_.string()));
+    throw Error(formatted("{} already holds other data; give --out a new or empty folder", folder_.string()));
   }
   // A run that failed before its first frame binds the folder to nothing, so that it can be tried with other options.
   if (!fs::exists(folder_ / "leftImg8bit")) return;
@@ -81,12 +80,12 @@ void Output::check_is_ours() const {
   if (!earlier.is_object()) earlier = json::object();
   for (const auto& [key, value] : recipe_.items()) {
     if (earlier[key] == value) continue;
-    throw Error(fmt::format("{} holds a different run: its {} is {} there and {} here; give --out another folder",
-                            folder_.string(), key, earlier[key].dump(), value.dump()));
+    throw Error(formatted("{} holds a different run: its {} is {} there and {} here; give --out another folder",
+                          folder_.string(), key, earlier[key].dump(), value.dump()));
   }
   if (const std::size_t written = records().size(); written > frames_) {
-    throw Error(fmt::format("{} holds a run of {} frames; ask for as many or more, or give --out another folder",
-                            folder_.string(), written));
+    throw Error(formatted("{} holds a run of {} frames; ask for as many or more, or give --out another folder",
+                          folder_.string(), written));
   }
 }
 
@@ -100,7 +99,7 @@ std::set<fs::path> Output::records() const {
 }
 
 void Output::remove_frame(const fs::path& record) const {
-  const std::string prefix = fmt::format("{}_{}_", kCity, record.stem().string());
+  const std::string prefix = formatted("{}_{}_", kCity, record.stem().string());
   std::vector<fs::path> files;
   std::ranges::copy_if(fs::recursive_directory_iterator(folder_), std::back_inserter(files),
                        [&](const fs::path& file) { return file.filename().string().starts_with(prefix); });
@@ -124,7 +123,7 @@ void Output::claim() const {
 }
 
 fs::path Output::record_file(std::size_t attempt) const {
-  return folder_ / ".records" / fmt::format("{:06}.json", attempt);
+  return folder_ / ".records" / formatted("{:06}.json", attempt);
 }
 
 bool Output::has(std::size_t attempt, const FrameSource& source) const {
@@ -139,8 +138,8 @@ bool Output::has(std::size_t attempt, const FrameSource& source) const {
     return false;
   }
   if (read_json(record_file(attempt))["source_stamp"] == stamp_of(source)) return true;
-  throw Error(fmt::format("{} holds a frame that was made from another version of {}; give --out another folder",
-                          folder_.string(), source.image.string()));
+  throw Error(formatted("{} holds a frame that was made from another version of {}; give --out another folder",
+                        folder_.string(), source.image.string()));
 }
 
 void Output::write(Draft& draft, bool with_preview) const {

@@ -1,12 +1,11 @@
 #include "pmc/train/augment/pipeline.hpp"
 
-#include <fmt/core.h>
-
 #include <deque>
 #include <future>
 #include <numeric>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/parallel.hpp"
 #include "pmc/train/stopwatch.hpp"
 #include "pmc/train/workers.hpp"
@@ -102,7 +101,7 @@ class Pipeline {
 
   Error no_room() const {
     const auto& [people, height, visibility] = options_.placement;
-    return Error(fmt::format(
+    return Error(formatted(
         "no frame of {} has free ground for {} or more people of {} to {} pixels who are {} to {} "
         "visible; widen --heights or --visibility, or lower --people",
         scenes_.dataset().root().string(), people.low, height.low, height.high, visibility.low, visibility.high));

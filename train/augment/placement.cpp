@@ -1,11 +1,10 @@
 // Places are drawn at random until one passes every rule: the cheap rules on a point first, the rest on a whole body.
 #include "pmc/train/augment/placement.hpp"
 
-#include <fmt/core.h>
-
 #include <cmath>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/data/maps.hpp"
 
 namespace pmc {
@@ -144,8 +143,8 @@ class Search {
 void validate(const PlacementOptions& options) {
   const auto check = [](std::string_view option, auto range, double least, double most) {
     if (least <= range.low && range.low <= range.high && range.high <= most) return;
-    throw Error(fmt::format("{} {} {} is impossible; give the least and then the most, from {} to {}", option,
-                            range.low, range.high, least, most));
+    throw Error(formatted("{} {} {} is impossible; give the least and then the most, from {} to {}", option, range.low,
+                          range.high, least, most));
   };
   check("--people", options.people, 1, 100);
   check("--heights", options.height, 8, 8192);

@@ -1,10 +1,9 @@
 #include "pmc/train/augment/scene.hpp"
 
-#include <fmt/core.h>
-
 #include <cmath>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/data/catalog.hpp"
 #include "pmc/train/data/coco.hpp"
 #include "pmc/train/data/coco_mask.hpp"
@@ -42,8 +41,8 @@ void complete(json& row, const FrameSource& source, const Box& frame) {
   if (has_box && row["area"].is_number()) return;
   const Patch mask = mask_of(row, frame);
   if (!has_box && mask.box.empty()) {
-    throw Error(fmt::format(R"({}: an annotation of {} has neither a mask nor a "bbox" of four numbers; remove it)",
-                            source.coco_file.string(), source.name));
+    throw Error(formatted(R"({}: an annotation of {} has neither a mask nor a "bbox" of four numbers; remove it)",
+                          source.coco_file.string(), source.name));
   }
   if (!has_box) row["bbox"] = box_json(mask.box);
   row["area"] = mask.box.empty() ? bbox[2].get<double>() * bbox[3].get<double>() : mask.area();

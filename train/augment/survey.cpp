@@ -1,8 +1,7 @@
 #include "pmc/train/augment/survey.hpp"
 
-#include <fmt/core.h>
-
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/data/in_order.hpp"
 #include "pmc/train/statistics.hpp"
 
@@ -12,7 +11,7 @@ namespace {
 constexpr std::size_t kFramesForGrounds = 200;
 
 std::string origin_of(const Scenes& scenes) {
-  return fmt::format("the {} split of {}", split_name(scenes.split()), scenes.dataset().root().string());
+  return formatted("the {} split of {}", split_name(scenes.split()), scenes.dataset().root().string());
 }
 
 }  // namespace
@@ -46,14 +45,14 @@ void Survey::add(Sighting sighting) {
 Habits Survey::finish() && {
   if (shapes_.size() == 0) {
     throw Error(
-        fmt::format("{} has no mask of a person who stands in full view; pass --shapes-from with a data set that has",
-                    origin_of(scenes_)));
+        formatted("{} has no mask of a person who stands in full view; pass --shapes-from with a data set that has",
+                  origin_of(scenes_)));
   }
   if (with_grounds_ && grounds_.empty()) {
     throw Error(
-        fmt::format("frames without label maps need images of the ground that people stand on, and {} has none; "
-                    "pass --shapes-from with a data set that has images",
-                    origin_of(scenes_)));
+        formatted("frames without label maps need images of the ground that people stand on, and {} has none; "
+                  "pass --shapes-from with a data set that has images",
+                  origin_of(scenes_)));
   }
   return {HeightModel(figures_, origin_of(scenes_)), std::move(shapes_), std::move(grounds_)};
 }
@@ -75,7 +74,7 @@ HeightErrors test_heights(const Scenes& train, const Scenes& val, int threads,
   };
   const std::vector<std::vector<Figure>> tests = figures_of(val);
   if (std::ranges::all_of(tests, [](const auto& figures) { return std::ranges::all_of(figures, &Figure::is_car); })) {
-    throw Error(fmt::format("{} has no pedestrians to predict; give a data set with both splits", origin_of(val)));
+    throw Error(formatted("{} has no pedestrians to predict; give a data set with both splits", origin_of(val)));
   }
   const HeightModel model(figures_of(train), origin_of(train));
   std::vector<double> of_model, of_line;

@@ -1,12 +1,11 @@
 #include "pmc/train/data/check.hpp"
 
-#include <fmt/core.h>
-
 #include <atomic>
 #include <map>
 
 #include "pmc/engine/random.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/data/crops.hpp"
 #include "pmc/train/data/in_order.hpp"
 #include "pmc/train/image/sheet.hpp"
@@ -103,7 +102,7 @@ DataReport check_dataset(const Dataset& dataset, const std::optional<CityPersons
     const CityPersons* const boxes = citypersons && citypersons->covers(sources) ? &*citypersons : nullptr;
     if (citypersons && boxes == nullptr) {
       report.notes.push_back(
-          fmt::format("{}: {} has no boxes for these frames", split_name(split), citypersons->path().string()));
+          formatted("{}: {} has no boxes for these frames", split_name(split), citypersons->path().string()));
     }
     produce_in_order(
         sources.size(), threads,
@@ -122,9 +121,9 @@ DataReport check_dataset(const Dataset& dataset, const std::optional<CityPersons
         });
     if (counts.frames_without_image == counts.frames) {
       report.notes.push_back(
-          fmt::format("{}: the maps of {} frames have no images; they are counted, but training "
-                      "needs the images",
-                      split_name(split), counts.frames));
+          formatted("{}: the maps of {} frames have no images; they are counted, but training "
+                    "needs the images",
+                    split_name(split), counts.frames));
     }
     report.splits.push_back(counts);
   }
@@ -135,27 +134,27 @@ DataReport check_dataset(const Dataset& dataset, const std::optional<CityPersons
 std::string DataReport::text() const {
   std::string lines = description + "\n";
   for (const SplitReport& counts : splits) {
-    lines += fmt::format("\n{}: {} frames, {} persons\n", split_name(counts.split), counts.frames, counts.persons);
+    lines += formatted("\n{}: {} frames, {} persons\n", split_name(counts.split), counts.frames, counts.persons);
     for (std::size_t stage = 0; stage < kPaperSizes.size(); ++stage) {
       const CropRule rule = crop_rule(kPaperSizes[stage]);
-      lines += fmt::format("  stage {} ({:3} px) uses {}; skips {} under {} and {} over {} px tall\n", stage + 1,
-                           rule.size, counts.eligible[stage], counts.too_short[stage], rule.min_height,
-                           counts.too_tall[stage], rule.max_height);
+      lines += formatted("  stage {} ({:3} px) uses {}; skips {} under {} and {} over {} px tall\n", stage + 1,
+                         rule.size, counts.eligible[stage], counts.too_short[stage], rule.min_height,
+                         counts.too_tall[stage], rule.max_height);
     }
-    if (counts.riders > 0) lines += fmt::format("  skips {} riders, who are not pedestrians\n", counts.riders);
+    if (counts.riders > 0) lines += formatted("  skips {} riders, who are not pedestrians\n", counts.riders);
     if (counts.frames_with_crowd > 0) {
       lines +=
-          fmt::format("  skips the crowds in {} frames, which are not split into people\n", counts.frames_with_crowd);
+          formatted("  skips the crowds in {} frames, which are not split into people\n", counts.frames_with_crowd);
     }
     if (counts.pedestrian_boxes > 0) {
-      lines += fmt::format("  has {} CityPersons pedestrians\n", counts.pedestrian_boxes);
+      lines += formatted("  has {} CityPersons pedestrians\n", counts.pedestrian_boxes);
     }
     if (counts.faulty_frames > 0) {
-      lines += fmt::format("  {} frames have faults, and their people are not counted\n", counts.faulty_frames);
+      lines += formatted("  {} frames have faults, and their people are not counted\n", counts.faulty_frames);
     }
   }
   if (!notes.empty()) lines += "\n";
-  for (const std::string& note : notes) lines += fmt::format("note: {}\n", note);
+  for (const std::string& note : notes) lines += formatted("note: {}\n", note);
   return lines;
 }
 

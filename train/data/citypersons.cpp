@@ -1,13 +1,12 @@
 #include "pmc/train/data/citypersons.hpp"
 
-#include <fmt/core.h>
-
 #include <cmath>
 #include <set>
 
 #include "pmc/engine/file.hpp"
 #include "pmc/engine/random.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/data/listing.hpp"
 #include "pmc/train/json.hpp"
 
@@ -37,23 +36,22 @@ std::vector<PersonBox> read_frame_file(const fs::path& file, const Box& frame) {
   std::vector<PersonBox> boxes;
   try {
     if (!frame.empty() && (content.at("imgWidth") != frame.width || content.at("imgHeight") != frame.height)) {
-      throw Error(fmt::format("{} is for a frame of {}x{}, and its frame is {}x{}; boxes need frames of their own size",
-                              file.string(), content["imgWidth"].dump(), content.at("imgHeight").dump(), frame.width,
-                              frame.height));
+      throw Error(formatted("{} is for a frame of {}x{}, and its frame is {}x{}; boxes need frames of their own size",
+                            file.string(), content["imgWidth"].dump(), content.at("imgHeight").dump(), frame.width,
+                            frame.height));
     }
     for (const json& object : content.at("objects")) {
       const auto* const kind = std::ranges::find(kPersonKindNames, object.at("label").get<std::string>());
       if (kind == kPersonKindNames.end()) {
-        throw Error(
-            fmt::format("{}: {} is not a CityPersons label, such as \"pedestrian\" or \"ignore\"; mend it there",
-                        file.string(), object["label"].dump()));
+        throw Error(formatted("{}: {} is not a CityPersons label, such as \"pedestrian\" or \"ignore\"; mend it there",
+                              file.string(), object["label"].dump()));
       }
       boxes.push_back({static_cast<PersonKind>(kind - kPersonKindNames.begin()),
                        static_cast<std::uint16_t>(std::clamp(object.value("instanceId", 0.0), 0.0, 65535.0)),
                        box_from(object.at("bbox")), box_from(object.at("bboxVis"))});
     }
   } catch (const json::exception& fault) {
-    throw Error(fmt::format("{} is not a CityPersons file ({}); download it again", file.string(), json_cause(fault)));
+    throw Error(formatted("{} is not a CityPersons file ({}); download it again", file.string(), json_cause(fault)));
   }
   return boxes;
 }
@@ -68,8 +66,8 @@ void check_fit(const std::vector<PersonBox>& boxes, const Frame& frame, const st
     astray += intersection(box.full, region != nullptr ? region->box : frame.bounds()).empty();
   }
   if (2 * astray <= people) return;
-  throw Error(fmt::format("{}: the boxes of {} do not lie on its people; they need the frames at their original size",
-                          file.string(), name));
+  throw Error(formatted("{}: the boxes of {} do not lie on its people; they need the frames at their original size",
+                        file.string(), name));
 }
 
 }  // namespace
@@ -102,9 +100,8 @@ std::optional<CityPersons> CityPersons::find(const Dataset& dataset, const fs::p
   // A COCO file has boxes of its own, and numbers its instances differently.
   if (dataset.is_coco()) {
     if (path.empty()) return std::nullopt;
-    throw Error(
-        fmt::format("{} is a COCO data set, and CityPersons' boxes belong to Cityscapes; leave out --citypersons",
-                    dataset.root().string()));
+    throw Error(formatted("{} is a COCO data set, and CityPersons' boxes belong to Cityscapes; leave out --citypersons",
+                          dataset.root().string()));
   }
   CityPersons found;
   found.path_ = path.empty() ? dataset.root() : path;
@@ -125,8 +122,8 @@ std::optional<CityPersons> CityPersons::find(const Dataset& dataset, const fs::p
   }
   if (!found.entries_.empty()) return found;
   if (path.empty()) return std::nullopt;
-  throw Error(fmt::format("{} {}; give anno_train.mat, its folder, or the folder gtBboxCityPersons", path.string(),
-                          fs::exists(path) ? "holds no CityPersons boxes" : "does not exist"));
+  throw Error(formatted("{} {}; give anno_train.mat, its folder, or the folder gtBboxCityPersons", path.string(),
+                        fs::exists(path) ? "holds no CityPersons boxes" : "does not exist"));
 }
 
 void CityPersons::add(const fs::path& file) {
@@ -147,8 +144,8 @@ bool CityPersons::covers(std::span<const FrameSource> sources) const {
 std::vector<PersonBox> CityPersons::boxes(const FrameSource& source, const Frame& frame) const {
   const auto found = entries_.find(source.name);
   if (found == entries_.end()) {
-    throw Error(fmt::format("{} has no CityPersons boxes for the frame {}; give the files of its split too",
-                            path_.string(), source.name));
+    throw Error(formatted("{} has no CityPersons boxes for the frame {}; give the files of its split too",
+                          path_.string(), source.name));
   }
   const Entry& entry = found->second;
   std::vector<PersonBox> boxes = entry.boxes ? *entry.boxes : read_frame_file(entry.file, frame.bounds());

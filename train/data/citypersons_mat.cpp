@@ -1,6 +1,5 @@
 // The file has one cell array, of structs with `im_name` and `bbs`. A row of `bbs` is the class, the full box, the
 // instance's id and the visible box.
-#include <fmt/core.h>
 
 #include "pmc/engine/file.hpp"
 #include "pmc/kernels/error.hpp"
@@ -13,6 +12,7 @@
 #include <cstring>
 #include <memory>
 
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/image/inflater.hpp"
 
 namespace pmc {
@@ -113,14 +113,13 @@ std::optional<FrameBoxes> frame_of(matvar_t* cell) {
 
 std::vector<FrameBoxes> read_citypersons_mat(const std::filesystem::path& file) {
   const Error damaged(
-      fmt::format("{} is damaged, or is not CityPersons' cell array of im_name and bbs as MATLAB's save -v7 writes it; "
-                  "download it again",
-                  file.string()));
+      formatted("{} is damaged, or is not CityPersons' cell array of im_name and bbs as MATLAB's save -v7 writes it; "
+                "download it again",
+                file.string()));
   const std::optional<std::size_t> bytes = variable_bytes(MappedFile(file).text());
   if (!bytes) throw Error(damaged);
   if (*bytes > kMaxBytes) {
-    throw Error(
-        fmt::format("{} is over the limit of {} MiB for a .mat file; split it", file.string(), kMaxBytes >> 20));
+    throw Error(formatted("{} is over the limit of {} MiB for a .mat file; split it", file.string(), kMaxBytes >> 20));
   }
   const std::unique_ptr<mat_t, int (*)(mat_t*)> mat(Mat_Open(file.c_str(), MAT_ACC_RDONLY), Mat_Close);
   const std::unique_ptr<matvar_t, void (*)(matvar_t*)> cells(mat ? Mat_VarReadNext(mat.get()) : nullptr, Mat_VarFree);
@@ -139,9 +138,9 @@ std::vector<FrameBoxes> read_citypersons_mat(const std::filesystem::path& file) 
 #else
 
 std::vector<pmc::FrameBoxes> pmc::read_citypersons_mat(const std::filesystem::path& file) {
-  throw Error(fmt::format(
-      "cannot read {}: this build has no matio; install libmatio-dev and build again, or use the JSON files",
-      file.string()));
+  throw Error(
+      formatted("cannot read {}: this build has no matio; install libmatio-dev and build again, or use the JSON files",
+                file.string()));
 }
 
 #endif

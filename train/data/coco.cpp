@@ -1,10 +1,9 @@
 #include "pmc/train/data/coco.hpp"
 
-#include <fmt/core.h>
-
 #include <cmath>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/data/coco_mask.hpp"
 #include "pmc/train/data/listing.hpp"
 #include "pmc/train/data/maps.hpp"
@@ -20,7 +19,7 @@ Box stated_size(const FrameSource& source, const json& image) {
   const auto side = [&](const char* key) {
     return image[key].is_number() ? static_cast<std::int64_t>(std::clamp<double>(image[key], 0, 1e12)) : 0;
   };
-  check_image_size(fmt::format("{}, image {}", source.coco_file.string(), image["id"].dump()), side("width"),
+  check_image_size(formatted("{}, image {}", source.coco_file.string(), image["id"].dump()), side("width"),
                    side("height"));
   return {0, 0, static_cast<int>(side("width")), static_cast<int>(side("height"))};
 }
@@ -30,7 +29,7 @@ Box stated_size(const FrameSource& source, const json& image) {
 std::string coco_id(const json& id) {
   if (id.is_string()) return id;
   const bool whole = id.is_number_float() && std::trunc(id.get<double>()) == id.get<double>();
-  return whole ? fmt::format("{:.0f}", id.get<double>()) : id.dump();
+  return whole ? formatted("{:.0f}", id.get<double>()) : id.dump();
 }
 
 bool coco_flag(const json& row, const char* key) {
@@ -48,12 +47,12 @@ void read_coco_instances(const FrameSource& source, Box size, Frame& frame) {
   const Box stated = stated_size(source, content["image"]);
   if (size.empty()) size = stated;
   if (size.empty() && source.image.empty()) {
-    throw Error(fmt::format(R"({}: {} has no "width" and "height", and its image is missing; add either)",
-                            source.coco_file.string(), source.name));
+    throw Error(formatted(R"({}: {} has no "width" and "height", and its image is missing; add either)",
+                          source.coco_file.string(), source.name));
   }
   if (size.empty()) size = read_image(source.image).bounds();
   if (!stated.empty() && stated != size) {
-    throw Error(fmt::format(
+    throw Error(formatted(
         "{} is {}x{} (after any EXIF turn), but {} says {}x{}; annotations must have their image's size",
         source.image.string(), size.width, size.height, source.coco_file.string(), stated.width, stated.height));
   }
@@ -71,8 +70,8 @@ void read_coco_instances(const FrameSource& source, Box size, Frame& frame) {
     try {
       patch = mask_of(row, size);
     } catch (const Error& cause) {
-      throw Error(fmt::format("{}: cannot use annotation {} of {}: {}; export it again", source.coco_file.string(),
-                              row.value("id", json(index)).dump(), source.name, cause.what()));
+      throw Error(formatted("{}: cannot use annotation {} of {}: {}; export it again", source.coco_file.string(),
+                            row.value("id", json(index)).dump(), source.name, cause.what()));
     }
     const std::uint8_t of = content["labels"][index];
     if (of == label::kUnlabeled) patch = {};

@@ -1,10 +1,10 @@
 // Finds a COCO data set's annotation files and images, and groups the annotations by image. coco.cpp reads a group.
-#include <fmt/core.h>
 
 #include <map>
 
 #include "pmc/engine/file.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/data/catalog.hpp"
 #include "pmc/train/data/coco.hpp"
 #include "pmc/train/data/listing.hpp"
@@ -127,9 +127,8 @@ class AnnotationFile {
       }
       catalog.coco_categories[static_cast<int>(split)] = categories.dump();
     } catch (const json::exception& fault) {
-      throw Error(
-          fmt::format(R"({} is not a COCO file ({}); it needs lists of "images", "annotations" and "categories")",
-                      file_.string(), json_cause(fault)));
+      throw Error(formatted(R"({} is not a COCO file ({}); it needs lists of "images", "annotations" and "categories")",
+                            file_.string(), json_cause(fault)));
     }
     settle_names(catalog.frames(split));
   }
@@ -141,13 +140,13 @@ class AnnotationFile {
     std::vector<int> labels;
   };
 
-  Error fault(const std::string& cause) const { return Error(fmt::format("{}: {}", file_.string(), cause)); }
+  Error fault(const std::string& cause) const { return Error(formatted("{}: {}", file_.string(), cause)); }
 
   std::vector<Group> group_by_image(const json& images, const std::map<std::string, std::uint8_t>& labels) {
     std::map<std::string, std::size_t> places;
     for (const json& image : images.get_ref<const json::array_t&>()) {
       if (!places.emplace(coco_id(image.at("id")), places.size()).second) {
-        throw fault(fmt::format("two images have the id {}; give each its own", image["id"].dump()));
+        throw fault(formatted("two images have the id {}; give each its own", image["id"].dump()));
       }
     }
     std::vector<Group> groups(places.size());
@@ -155,14 +154,14 @@ class AnnotationFile {
     rows_.for_each([&](const json& row, std::string_view text) {
       const auto place = places.find(coco_id(row.at("image_id")));
       if (place == places.end()) {
-        throw fault(fmt::format(R"(an annotation is for the image {}, which "images" lacks; add it or remove the )"
-                                "annotation",
-                                row["image_id"].dump()));
+        throw fault(formatted(R"(an annotation is for the image {}, which "images" lacks; add it or remove the )"
+                              "annotation",
+                              row["image_id"].dump()));
       }
       const auto of = labels.find(coco_id(row.at("category_id")));
       if (of == labels.end()) {
-        throw fault(fmt::format(R"(an annotation has the category {}, which "categories" lacks; add it)",
-                                row["category_id"].dump()));
+        throw fault(formatted(R"(an annotation has the category {}, which "categories" lacks; add it)",
+                              row["category_id"].dump()));
       }
       people += of->second == label::kPerson;
       masked_people += of->second == label::kPerson && row.contains("segmentation") && !row["segmentation"].empty();
@@ -186,15 +185,15 @@ class AnnotationFile {
   FrameSource source_of(const json& described, const Group& group, const std::optional<ImageFolder>& folder) const {
     FrameSource source{.name = file_name_of(described).stem(),
                        .coco_file = file_,
-                       .coco = fmt::format(R"({{"image":{},"labels":{},"annotations":[{}]}})", described.dump(),
-                                           json(group.labels).dump(), group.rows)};
+                       .coco = formatted(R"({{"image":{},"labels":{},"annotations":[{}]}})", described.dump(),
+                                         json(group.labels).dump(), group.rows)};
     if (!folder) return source;
     std::error_code unusable_name;
     if (const fs::path image = folder->locate(described); fs::exists(image, unusable_name)) {
       source.image = image;
     } else {
       source.faults.push_back(
-          fmt::format("{} is missing, and {} lists it; add it, or remove it there", image.string(), file_.string()));
+          formatted("{} is missing, and {} lists it; add it, or remove it there", image.string(), file_.string()));
     }
     return source;
   }
@@ -219,14 +218,14 @@ Catalog find_coco(const fs::path& path, const DatasetOptions& options) {
        chosen ? std::vector{fs::absolute(path).lexically_normal()} : find_annotation_files(path)) {
     const std::optional<Split> split = split_in(file.lexically_relative(catalog.root)).split;
     if (!split) {
-      catalog.notes.push_back(fmt::format("{} is of another split than train and val, and is left out", file.string()));
+      catalog.notes.push_back(formatted("{} is of another split than train and val, and is left out", file.string()));
       continue;
     }
     AnnotationFile annotations(file);
     if (!annotations.is_data_set()) continue;
     if (const fs::path other = std::exchange(taken[static_cast<int>(*split)], file); !other.empty()) {
-      throw Error(fmt::format("{} and {} both annotate the {} split; give the one to use in place of the folder",
-                              other.string(), file.string(), split_name(*split)));
+      throw Error(formatted("{} and {} both annotate the {} split; give the one to use in place of the folder",
+                            other.string(), file.string(), split_name(*split)));
     }
     std::move(annotations).add_to(catalog, *split, options.images_suffice);
   }

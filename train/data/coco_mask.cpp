@@ -3,13 +3,12 @@
 // another follows.
 #include "pmc/train/data/coco_mask.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <string>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc {
 namespace {
@@ -68,8 +67,8 @@ Patch join(const std::vector<Box>& strips) {
 
 Patch decode_runs(const json& encoded, const Box& frame) {
   if (encoded.at("size") != json{frame.height, frame.width}) {
-    throw Error(fmt::format("its mask's size is {}, but the image's height and width are [{},{}]",
-                            encoded["size"].dump(), frame.height, frame.width));
+    throw Error(formatted("its mask's size is {}, but the image's height and width are [{},{}]", encoded["size"].dump(),
+                          frame.height, frame.width));
   }
   const json& counts = encoded.at("counts");
   const auto runs = counts.is_string() ? runs_from_text(counts) : runs_from_numbers(counts);
@@ -87,7 +86,7 @@ Patch decode_runs(const json& encoded, const Box& frame) {
     }
     at = end;
   }
-  if (at != pixels) throw Error(fmt::format("its run lengths cover {} of the image's {} pixels", at, pixels));
+  if (at != pixels) throw Error(formatted("its run lengths cover {} of the image's {} pixels", at, pixels));
   return join(strips);
 }
 
@@ -105,7 +104,7 @@ void add_polygon(const std::vector<double>& points, const Box& frame, std::size_
     const int end = first_centre_from(std::max(y, next_y), frame.height);
     for (int row = first_centre_from(std::min(y, next_y), frame.height); row < end; ++row) {
       if (++outline_rows > kMaxOutlineRows)
-        throw Error(fmt::format("its outline is over the limit of {} rows", kMaxOutlineRows));
+        throw Error(formatted("its outline is over the limit of {} rows", kMaxOutlineRows));
       crossings.emplace_back(row,
                              first_centre_from(x + (points[to] - x) * (row + 0.5 - y) / (next_y - y), frame.width));
     }

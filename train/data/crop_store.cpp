@@ -1,13 +1,12 @@
 #include "pmc/train/data/crop_store.hpp"
 
-#include <fmt/core.h>
-
 #include <chrono>
 #include <cstring>
 #include <system_error>
 
 #include "pmc/engine/random.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/bytes.hpp"
 
 namespace pmc {
@@ -40,8 +39,8 @@ void make_cache_folder(const fs::path& folder) {
   std::error_code failure;
   fs::create_directories(folder, failure);
   if (!failure) return;
-  throw Error(fmt::format("cannot make the cache {}: {}; give --cache a folder that can be written", folder.string(),
-                          failure.message()));
+  throw Error(formatted("cannot make the cache {}: {}; give --cache a folder that can be written", folder.string(),
+                        failure.message()));
 }
 
 std::shared_ptr<const CropStore> CropStore::open(const fs::path& file, int size, std::uint64_t stamp) {
@@ -94,7 +93,7 @@ std::span<const CropPixel> CropStore::crop(std::size_t index) const {
   std::error_code already_gone;
   fs::remove(path_, already_gone);
   throw Error(
-      fmt::format("the crop cache {} was damaged, and has been removed; run the same command again", path_.string()));
+      formatted("the crop cache {} was damaged, and has been removed; run the same command again", path_.string()));
 }
 
 std::uint64_t CropStore::fingerprint() const { return stable_hash(bytes_of(hashes_), size_); }
@@ -132,9 +131,9 @@ std::shared_ptr<const CropStore> CropWriter::finish(std::uint64_t stamp) {
   file_->commit();
   if (auto stored = CropStore::open(store_->path_, store_->size_, stamp)) return stored;
   throw Error(
-      fmt::format("another run replaced the crop cache {} with crops of other files; run the same command "
-                  "again once the data set has stopped changing",
-                  store_->path_.string()));
+      formatted("another run replaced the crop cache {} with crops of other files; run the same command "
+                "again once the data set has stopped changing",
+                store_->path_.string()));
 }
 
 }  // namespace pmc

@@ -1,13 +1,12 @@
 #include "pmc/train/data/crops.hpp"
 
-#include <fmt/core.h>
-
 #include <cstdlib>
 #include <list>
 
 #include "pmc/engine/file.hpp"
 #include "pmc/engine/random.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/data/crop_store.hpp"
 #include "pmc/train/data/in_order.hpp"
 #include "pmc/train/image/resize.hpp"
@@ -43,7 +42,7 @@ People cut_people(const Frame& frame, const std::string& frame_name, const CropR
       return cut_crop(frame, crop_window(person.box, std::max(side, rule.size), frame.image.bounds()), person.id,
                       rule.size);
     };
-    const std::string name = fmt::format("{}_{}", frame_name, person.id);
+    const std::string name = formatted("{}_{}", frame_name, person.id);
     std::vector<NamedCrop>& crops = people.emplace_back();
     crops.push_back({name, crop_with(person.box.height)});
     if (rule.zoomed_copy) crops.push_back({name + "_zoomed", crop_with(zoomed_side(frame_name, person))});
@@ -54,9 +53,9 @@ People cut_people(const Frame& frame, const std::string& frame_name, const CropR
 /// Named by what was asked for and not by the files' state, so that new crops replace stale ones.
 fs::path cache_file(const fs::path& folder, const Dataset& dataset, Split split, const CropRule& rule,
                     std::size_t limit) {
-  const std::string request = fmt::format("{} {} {} {} {}", fs::canonical(dataset.root()).string(), rule.min_height,
-                                          rule.max_height, rule.zoomed_copy, limit);
-  return folder / fmt::format("{:016x}-{}-{}.crops", stable_hash(request), split_name(split), rule.size);
+  const std::string request = formatted("{} {} {} {} {}", fs::canonical(dataset.root()).string(), rule.min_height,
+                                        rule.max_height, rule.zoomed_copy, limit);
+  return folder / formatted("{:016x}-{}-{}.crops", stable_hash(request), split_name(split), rule.size);
 }
 
 /// A set that is being cut.

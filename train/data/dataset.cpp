@@ -1,12 +1,12 @@
 #include "pmc/train/data/dataset.hpp"
 
-#include <fmt/core.h>
 #include <sys/stat.h>
 
 #include <optional>
 
 #include "pmc/engine/random.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/data/catalog.hpp"
 #include "pmc/train/data/coco.hpp"
 #include "pmc/train/data/listing.hpp"
@@ -21,8 +21,8 @@ namespace fs = std::filesystem;
 Catalog find_layout(const fs::path& path, const DatasetOptions& options) {
   const bool is_coco_file = extension_of(path) == ".json" && fs::is_regular_file(path);
   if (!fs::is_directory(path) && !is_coco_file) {
-    throw Error(fmt::format("{} {}; give the folder of a data set", path.string(),
-                            fs::exists(path) ? "is not a folder" : "does not exist"));
+    throw Error(formatted("{} {}; give the folder of a data set", path.string(),
+                          fs::exists(path) ? "is not a folder" : "does not exist"));
   }
   Catalog folders = is_coco_file ? Catalog() : find_folders(path, options);
   if (!folders.empty()) return folders;
@@ -32,11 +32,11 @@ Catalog find_layout(const fs::path& path, const DatasetOptions& options) {
     if (Catalog bare = find_bare_images(path); !bare.empty()) return bare;
   }
   std::string found;
-  for (const std::string& note : coco.notes.empty() ? folders.notes : coco.notes) found += fmt::format(" ({})", note);
+  for (const std::string& note : coco.notes.empty() ? folders.notes : coco.notes) found += formatted(" ({})", note);
   throw Error(
-      fmt::format("{} holds no data set{}; give the folder that has leftImg8bit and gtFine, or train_img and "
-                  "train_inst, or images and masks, or a COCO annotation file",
-                  path.string(), found));
+      formatted("{} holds no data set{}; give the folder that has leftImg8bit and gtFine, or train_img and "
+                "train_inst, or images and masks, or a COCO annotation file",
+                path.string(), found));
 }
 
 /// Run by run, since a label takes a division.
@@ -84,8 +84,8 @@ class FrameReader {
       size_ = size;
       sized_by_ = file;
     } else if (size != size_) {
-      throw Error(fmt::format("{} is {}x{}, but {} is {}x{}; a frame's maps must have the size of its image",
-                              file.string(), size.width, size.height, sized_by_.string(), size_.width, size_.height));
+      throw Error(formatted("{} is {}x{}, but {} is {}x{}; a frame's maps must have the size of its image",
+                            file.string(), size.width, size.height, sized_by_.string(), size_.width, size_.height));
     }
   }
 
@@ -139,8 +139,8 @@ Dataset Dataset::open(const fs::path& path, const DatasetOptions& options) {
 const fs::path& Dataset::root() const { return catalog_->root; }
 
 std::string Dataset::description() const {
-  return fmt::format("{}, {} training and {} validation frames{}", catalog_->layout, frames(Split::train).size(),
-                     frames(Split::val).size(), has_labels() ? "" : ", no label maps");
+  return formatted("{}, {} training and {} validation frames{}", catalog_->layout, frames(Split::train).size(),
+                   frames(Split::val).size(), has_labels() ? "" : ", no label maps");
 }
 
 std::span<const std::string> Dataset::notes() const { return catalog_->notes; }
@@ -157,7 +157,7 @@ void Dataset::require_files(Split split) const {
   for (const FrameSource& source : frames(split)) {
     if (!source.faults.empty()) throw Error(source.faults.front());
     if (!source.image.empty()) continue;
-    throw Error(fmt::format(
+    throw Error(formatted(
         "{} has the maps of {} {} frames, but none of their images; {}", root().string(), frames(split).size(),
         split_name(split),
         is_coco() ? "put their folder there too" : "for Cityscapes, unpack leftImg8bit_trainvaltest.zip there too"));
@@ -171,8 +171,8 @@ std::uint64_t Dataset::stamp(Split split) const {
     for (const fs::path* file : {&source.image, &source.labels, &source.instances, &source.coco_file}) {
       struct stat status{};
       if (file->empty() || stat(file->c_str(), &status) != 0) continue;
-      hash = stable_hash(fmt::format("{} {} {}.{}", file->filename().string(), status.st_size, status.st_mtim.tv_sec,
-                                     status.st_mtim.tv_nsec),
+      hash = stable_hash(formatted("{} {} {}.{}", file->filename().string(), status.st_size, status.st_mtim.tv_sec,
+                                   status.st_mtim.tv_nsec),
                          hash);
     }
   }

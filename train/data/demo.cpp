@@ -1,9 +1,8 @@
 #include "pmc/train/data/demo.hpp"
 
-#include <fmt/core.h>
-
 #include "pmc/engine/file.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/data/cityscapes_files.hpp"
 #include "pmc/train/data/street_scene.hpp"
 #include "pmc/train/image/read.hpp"
@@ -17,7 +16,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view kMarker = ".pmc-demo";
 
 CityscapesFiles files_of(Split split, int index) {
-  return {split, "demo", fmt::format("demo_{:06}_{:06}", static_cast<int>(split), index)};
+  return {split, "demo", formatted("demo_{:06}_{:06}", static_cast<int>(split), index)};
 }
 
 /// Removes the scenes from `first` on that an earlier, larger run drew.
@@ -38,7 +37,7 @@ void write_demo_dataset(const fs::path& folder, const DemoOptions& options) {
   }
   check_image_size(folder, options.width, options.height);
   if (fs::exists(folder) && !fs::exists(folder / kMarker) && !(fs::is_directory(folder) && fs::is_empty(folder))) {
-    throw Error(fmt::format("{} already holds other data; give a new or empty folder", folder.string()));
+    throw Error(formatted("{} already holds other data; give a new or empty folder", folder.string()));
   }
   fs::create_directories(folder);
   write_file(folder / kMarker, "pmc_data demo drew the scenes in this folder, and may replace them.\n");

@@ -1,12 +1,12 @@
 // The layouts that keep each kind of file in a folder of its own. A folder's name gives its role, the path gives the
 // split, and files belong to one frame when their names agree without their suffixes.
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 #include <utility>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/data/catalog.hpp"
 #include "pmc/train/data/listing.hpp"
 
@@ -142,7 +142,7 @@ class Pairing {
     }
     if (!slot.empty()) {
       source.faults.push_back(
-          fmt::format("{} and {} are the same file of one frame; remove or rename one", slot.string(), file.string()));
+          formatted("{} and {} are the same file of one frame; remove or rename one", slot.string(), file.string()));
     }
     slot = file;
   }
@@ -192,9 +192,9 @@ void note_missing_files(std::vector<FrameSource>& frames, bool images_suffice) {
       const fs::path& present = !frame.image.empty()    ? frame.image
                                 : !frame.labels.empty() ? frame.labels
                                                         : frame.instances;
-      frame.faults.push_back(fmt::format("{} has no {}: {}{} is missing; add it, or remove the frame's other files",
-                                         present.string(), kind.name, fs::path(frame.name).filename().string(),
-                                         example_name.substr(stem_size)));
+      frame.faults.push_back(formatted("{} has no {}: {}{} is missing; add it, or remove the frame's other files",
+                                       present.string(), kind.name, fs::path(frame.name).filename().string(),
+                                       example_name.substr(stem_size)));
     }
   }
 }
@@ -205,7 +205,7 @@ void finish(Catalog& catalog, Pairing& pairing, bool images_suffice) {
     if (frames.empty()) continue;
     if (count_with(frames, &FrameSource::instances) == 0 && !images_suffice) {
       catalog.notes.push_back(
-          fmt::format("{}: {} frames have no instance maps, and are left out", split_name(split), frames.size()));
+          formatted("{}: {} frames have no instance maps, and are left out", split_name(split), frames.size()));
       continue;
     }
     note_missing_files(frames, images_suffice);
@@ -214,9 +214,9 @@ void finish(Catalog& catalog, Pairing& pairing, bool images_suffice) {
   }
   if (pairing.unread() > 0) {
     catalog.notes.push_back(
-        fmt::format("{} files of other splits than train and val, such as the unlabelled test "
-                    "split, are left out",
-                    pairing.unread()));
+        formatted("{} files of other splits than train and val, such as the unlabelled test "
+                  "split, are left out",
+                  pairing.unread()));
   }
 }
 
@@ -244,9 +244,9 @@ Catalog find_folders(const fs::path& root, const DatasetOptions& options) {
   if (labelled + masked == 0 && family == Family::plain) return {.root = root, .notes = catalog.notes};
   if (family == Family::plain && labelled > 0 && !catalog.mapping) {
     throw Error(
-        fmt::format("{} has label maps, and nothing says what their values mean; pass --labels with a mapping "
-                    "file or one of {}",
-                    root.string(), kBuiltInMappings));
+        formatted("{} has label maps, and nothing says what their values mean; pass --labels with a mapping "
+                  "file or one of {}",
+                  root.string(), kBuiltInMappings));
   }
   catalog.cityscapes_instances = family != Family::plain;
   catalog.has_labels = labelled > 0 || (masked > 0 && catalog.cityscapes_instances);

@@ -1,11 +1,10 @@
 #include "pmc/train/data/label_mapping.hpp"
 
-#include <fmt/core.h>
-
 #include <charconv>
 
 #include "pmc/engine/random.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/data/listing.hpp"
 #include "pmc/train/json.hpp"
 
@@ -42,8 +41,8 @@ std::uint8_t parse_label(const nlohmann::json& value, const std::filesystem::pat
   if (value.is_number_unsigned() && value < kLabelClasses.size()) return value;
   if (const auto named = value.is_string() ? label_named(value.get<std::string>()) : std::nullopt) return *named;
   std::string names;
-  for (const LabelClass& known : kLabelClasses) names += fmt::format("{}{}", names.empty() ? "" : ", ", known.name);
-  throw Error(fmt::format("{}: {} is not a Cityscapes class; use one of {}", file.string(), value.dump(), names));
+  for (const LabelClass& known : kLabelClasses) names += formatted("{}{}", names.empty() ? "" : ", ", known.name);
+  throw Error(formatted("{}: {} is not a Cityscapes class; use one of {}", file.string(), value.dump(), names));
 }
 
 }  // namespace
@@ -70,14 +69,14 @@ LabelMapping LabelMapping::load(const std::string& name_or_file) {
   } else if (std::filesystem::exists(name_or_file)) {
     mapping.read(name_or_file);
   } else {
-    throw Error(fmt::format("the label mapping {} is neither a file nor one of {}", name_or_file, kBuiltInMappings));
+    throw Error(formatted("the label mapping {} is neither a file nor one of {}", name_or_file, kBuiltInMappings));
   }
   return mapping;
 }
 
 void LabelMapping::read(const std::filesystem::path& file) {
   const nlohmann::json settings = read_json(file);
-  const auto fail = [&](const std::string& cause) { return Error(fmt::format("{}: {}", file.string(), cause)); };
+  const auto fail = [&](const std::string& cause) { return Error(formatted("{}: {}", file.string(), cause)); };
   if (!settings.contains("labels") || !settings["labels"].is_object() || settings["labels"].empty()) {
     throw fail(R"(a mapping needs "labels", as in {"labels": {"0": "road", "11": "person"}})");
   }
@@ -87,27 +86,27 @@ void LabelMapping::read(const std::filesystem::path& file) {
     } else if (key == "first_instance" && value.is_number_unsigned() && value >= 1 && value <= 0xffff) {
       first_instance_ = value.get<int>();
     } else if (key != "labels") {
-      throw fail(fmt::format(R"(cannot use "{}": {}; the keys are "labels", "other" and "first_instance" (1 to 65535))",
-                             key, value.dump()));
+      throw fail(formatted(R"(cannot use "{}": {}; the keys are "labels", "other" and "first_instance" (1 to 65535))",
+                           key, value.dump()));
     }
   }
   for (const auto& [key, value] : settings["labels"].items()) {
     const std::optional<std::uint32_t> colour = parse_colour(key),
                                        source = colour ? colour : whole_number(key, 10, 0xffff);
     if (!source)
-      throw fail(fmt::format(R"("{}" is neither a number nor a colour such as "#804080" or "128,64,128")", key));
+      throw fail(formatted(R"("{}" is neither a number nor a colour such as "#804080" or "128,64,128")", key));
     if (!labels_.empty() && by_colour_ != colour.has_value()) throw fail("it mixes numbers and colours; keep one kind");
     by_colour_ = colour.has_value();
     if (!labels_.emplace(*source, parse_label(value, file)).second) {
-      throw fail(fmt::format(R"("{}" is there twice; keep one)", key));
+      throw fail(formatted(R"("{}" is there twice; keep one)", key));
     }
   }
 }
 
 LabelMap LabelMapping::apply(const StoredMap& stored, const std::filesystem::path& file) const {
   if (stored.true_colour && !by_colour_) {
-    throw Error(fmt::format("{} holds colours, and the mapping {} is for numbers; give it colours, such as \"#804080\"",
-                            file.string(), name_));
+    throw Error(formatted("{} holds colours, and the mapping {} is for numbers; give it colours, such as \"#804080\"",
+                          file.string(), name_));
   }
   LabelMap labels(stored.numbers.width, stored.numbers.height);
   for_each_run(stored.numbers, [&](const Box& run, std::uint16_t number) {
@@ -116,8 +115,8 @@ LabelMap LabelMapping::apply(const StoredMap& stored, const std::filesystem::pat
     const auto found = labels_.find(key);
     const std::optional<std::uint8_t> mapped = found != labels_.end() ? found->second : other_;
     if (!mapped) {
-      throw Error(fmt::format(R"({} holds {}, which the mapping {} lacks; add it, or add "other": "unlabeled")",
-                              file.string(), by_colour_ ? fmt::format("#{:06x}", key) : std::to_string(key), name_));
+      throw Error(formatted(R"({} holds {}, which the mapping {} lacks; add it, or add "other": "unlabeled")",
+                            file.string(), by_colour_ ? formatted("#{:06x}", key) : std::to_string(key), name_));
     }
     fill(labels, run, *mapped);
   });
@@ -129,8 +128,8 @@ bool LabelMapping::is_identity() const {
 }
 
 std::uint64_t LabelMapping::fingerprint() const {
-  std::string text = fmt::format("{} {} {}", by_colour_, other_.value_or(kNoTrainId), first_instance_.value_or(0));
-  for (const auto& [from, to] : labels_) text += fmt::format(" {}:{}", from, to);
+  std::string text = formatted("{} {} {}", by_colour_, other_.value_or(kNoTrainId), first_instance_.value_or(0));
+  for (const auto& [from, to] : labels_) text += formatted(" {}:{}", from, to);
   return stable_hash(text);
 }
 

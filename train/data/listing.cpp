@@ -1,12 +1,11 @@
 #include "pmc/train/data/listing.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 #include <system_error>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc {
 namespace {
@@ -33,7 +32,7 @@ Entries entries_of(const fs::path& folder) {
       entries.files.push_back(entry.path());
     }
   }
-  if (failure) throw Error(fmt::format("cannot list {}: {}", folder.string(), failure.message()));
+  if (failure) throw Error(formatted("cannot list {}: {}", folder.string(), failure.message()));
   std::ranges::sort(entries.files);
   std::ranges::sort(entries.folders);
   return entries;
@@ -43,7 +42,7 @@ void add_files(const fs::path& folder, int depth, std::set<fs::path>& seen, std:
   if (!seen.insert(fs::canonical(folder)).second) return;
   if (depth > kDeepest)
     throw Error(
-        fmt::format("{}: folders may be nested {} deep, and no more; move this one higher", folder.string(), kDeepest));
+        formatted("{}: folders may be nested {} deep, and no more; move this one higher", folder.string(), kDeepest));
   const Entries entries = entries_of(folder);
   files.insert(files.end(), entries.files.begin(), entries.files.end());
   for (const fs::path& below : entries.folders) add_files(below, depth + 1, seen, files);
@@ -111,7 +110,7 @@ void settle_names(std::vector<FrameSource>& frames) {
     name.erase(0, start);
     std::ranges::replace_if(name, [](unsigned char byte) { return byte < ' ' || byte == '/' || byte == '\\'; }, '_');
     if (name.empty() || name.starts_with('.')) name.insert(name.begin(), '_');
-    while (!taken.insert(name).second) name += fmt::format("-{}", index);
+    while (!taken.insert(name).second) name += formatted("-{}", index);
   }
 }
 

@@ -1,11 +1,10 @@
 #include "pmc/train/data/maps.hpp"
 
-#include <fmt/core.h>
-
 #include <map>
 #include <utility>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc {
 namespace {
@@ -52,9 +51,9 @@ void check_is_one_person(const StoredMap& stored, const Region& region, const fs
     return;
   }
   throw Error(
-      fmt::format("{} does not hold instances: its {} {}. It may hold classes; each person needs a number or "
-                  "colour of their own, and the background 0",
-                  file.string(), stored.true_colour ? "one colour" : fmt::format("value {}", region.id), symptom));
+      formatted("{} does not hold instances: its {} {}. It may hold classes; each person needs a number or "
+                "colour of their own, and the background 0",
+                file.string(), stored.true_colour ? "one colour" : formatted("value {}", region.id), symptom));
 }
 
 }  // namespace
@@ -66,16 +65,16 @@ std::uint16_t InstanceIds::take(std::uint8_t of, int wish, const fs::path& file)
     taken_[id] = true;
     return id;
   }
-  throw Error(fmt::format("{}: a frame has over {} instances of the class {}, which is the limit", file.string(),
-                          kInstancesPerClass, kLabelClasses[of].name));
+  throw Error(formatted("{}: a frame has over {} instances of the class {}, which is the limit", file.string(),
+                        kInstancesPerClass, kLabelClasses[of].name));
 }
 
 LabelMap cityscapes_labels(const StoredMap& stored, const fs::path& file) {
   if (stored.true_colour) {
     throw Error(
-        fmt::format("{} holds colours, not label ids; use the real labelIds file, or pass --labels colours or "
-                    "a mapping file",
-                    file.string()));
+        formatted("{} holds colours, not label ids; use the real labelIds file, or pass --labels colours or "
+                  "a mapping file",
+                  file.string()));
   }
   std::uint16_t out_of_range = 0;  // Not searched for, so that the loop vectorises.
   LabelMap labels = convert_pixels<std::uint8_t>(stored.numbers, [&](std::uint16_t number) {
@@ -84,24 +83,24 @@ LabelMap cityscapes_labels(const StoredMap& stored, const fs::path& file) {
   });
   if (out_of_range != 0) {
     const std::uint16_t highest = std::ranges::max(stored.numbers.pixels);
-    throw Error(fmt::format("{} holds the label {}, out of Cityscapes' range of 0 to {}; {}", file.string(), highest,
-                            kLabelClasses.size() - 1, kMappingMend));
+    throw Error(formatted("{} holds the label {}, out of Cityscapes' range of 0 to {}; {}", file.string(), highest,
+                          kLabelClasses.size() - 1, kMappingMend));
   }
   return labels;
 }
 
 void set_cityscapes_instances(Frame& frame, StoredMap stored, const fs::path& file) {
   if (stored.bits != 16 || stored.true_colour) {
-    throw Error(fmt::format("{} is {}, which cannot hold ids such as 24001; an instance map must be 16-bit grey",
-                            file.string(), stored.true_colour ? "in colour" : fmt::format("{}-bit", stored.bits)));
+    throw Error(formatted("{} is {}, which cannot hold ids such as 24001; an instance map must be 16-bit grey",
+                          file.string(), stored.true_colour ? "in colour" : formatted("{}-bit", stored.bits)));
   }
   std::vector<Region> regions = find_regions(stored.numbers);
   for (const Region& region : regions) {
     if (is_instance(region.id) ? has_instances(label_of(region.id)) : region.id < kLabelClasses.size()) continue;
     throw Error(
-        fmt::format("{} holds the id {}, which is neither a Cityscapes label nor label * 1000 + index of a "
-                    "person or vehicle; {}",
-                    file.string(), region.id, kMappingMend));
+        formatted("{} holds the id {}, which is neither a Cityscapes label nor label * 1000 + index of a "
+                  "person or vehicle; {}",
+                  file.string(), region.id, kMappingMend));
   }
   frame.instances = std::move(stored.numbers);
   frame.regions = std::move(regions);
@@ -119,9 +118,9 @@ void check_agreement(const Frame& frame, const fs::path& labels_file) {
   });
   if (2 * equal >= compared) return;
   throw Error(
-      fmt::format("{} disagrees with the instance map on {}% of the pixels, so it does not hold this frame's "
-                  "label ids; {}",
-                  labels_file.string(), 100 - 100 * equal / compared, kMappingMend));
+      formatted("{} disagrees with the instance map on {}% of the pixels, so it does not hold this frame's "
+                "label ids; {}",
+                labels_file.string(), 100 - 100 * equal / compared, kMappingMend));
 }
 
 InstanceMap people_from_mask(const StoredMap& stored, const fs::path& file) {
@@ -142,9 +141,9 @@ InstanceMap people_from_mask(const StoredMap& stored, const fs::path& file) {
 
 InstanceMap objects_from_mask(const StoredMap& stored, int first, const LabelMap& labels, const fs::path& file) {
   if (first > 255 && (stored.bits != 16 || stored.true_colour)) {
-    throw Error(fmt::format(R"({} is not 16-bit grey, so it cannot hold ids such as 24001; if its objects are )"
-                            R"(numbered from 1 or coloured, put "first_instance": 1 in the mapping file)",
-                            file.string()));
+    throw Error(formatted(R"({} is not 16-bit grey, so it cannot hold ids such as 24001; if its objects are )"
+                          R"(numbered from 1 or coloured, put "first_instance": 1 in the mapping file)",
+                          file.string()));
   }
   std::map<std::uint16_t, std::array<int, kLabelClasses.size()>> votes;
   for_each_run(stored.numbers, [&](const Box& run, std::uint16_t number) {

@@ -1,10 +1,9 @@
 #include "pmc/train/eval/detections.hpp"
 
-#include <fmt/core.h>
-
 #include <map>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/data/citypersons.hpp"
 #include "pmc/train/data/coco.hpp"
 #include "pmc/train/data/listing.hpp"
@@ -19,7 +18,7 @@ using nlohmann::json;
 Rectangle rectangle_of(const json& numbers, const fs::path& file) {
   const Rectangle box{numbers.at(0), numbers.at(1), numbers.at(2), numbers.at(3)};
   if (numbers.size() == 4 && box.width >= 0 && box.height >= 0) return box;
-  throw Error(fmt::format("{}: {} is not a box; write [x, y, width, height]", file.string(), numbers.dump()));
+  throw Error(formatted("{}: {} is not a box; write [x, y, width, height]", file.string(), numbers.dump()));
 }
 
 Truth truth_from_mat(const fs::path& file) {
@@ -49,15 +48,15 @@ Truth truth_from_json(const fs::path& file) {
   for (const json& image : content.at("images")) {
     const std::string id = coco_id(image.at("id"));
     if (!places.emplace(id, truth.frames.size()).second) {
-      throw Error(fmt::format("{}: two images have the id {}; give each its own", file.string(), id));
+      throw Error(formatted("{}: two images have the id {}; give each its own", file.string(), id));
     }
     truth.frames.push_back({id, frame_name(image.value("im_name", image.value("file_name", "")))});
   }
   rows.for_each([&](const json& row, std::string_view) {
     const auto place = places.find(coco_id(row.at("image_id")));
     if (place == places.end()) {
-      throw Error(fmt::format(R"({}: an annotation is for the image {}, which "images" lacks; add it)", file.string(),
-                              row["image_id"].dump()));
+      throw Error(formatted(R"({}: an annotation is for the image {}, which "images" lacks; add it)", file.string(),
+                            row["image_id"].dump()));
     }
     if (coco_id(row.at("category_id")) != truth.category) return;
     const Rectangle box = rectangle_of(row.at("bbox"), file);
@@ -84,8 +83,8 @@ Truth read_truth(const fs::path& file) {
   try {
     return extension_of(file) == ".mat" ? truth_from_mat(file) : truth_from_json(file);
   } catch (const json::exception& fault) {
-    throw Error(fmt::format("{} is not a file of true boxes ({}); give val_gt.json, anno_val.mat or a COCO file",
-                            file.string(), json_cause(fault)));
+    throw Error(formatted("{} is not a file of true boxes ({}); give val_gt.json, anno_val.mat or a COCO file",
+                          file.string(), json_cause(fault)));
   }
 }
 
@@ -100,9 +99,8 @@ Detections read_detections(const fs::path& file, const Truth& truth, const std::
       const std::string id = coco_id(row.at("image_id"));
       const auto place = places.find(places.contains(id) ? id : frame_name(id));
       if (place == places.end()) {
-        throw Error(
-            fmt::format("{} has a detection for the frame {}, which {} lacks; use the truth's image ids or names",
-                        file.string(), id, truth.file.string()));
+        throw Error(formatted("{} has a detection for the frame {}, which {} lacks; use the truth's image ids or names",
+                              file.string(), id, truth.file.string()));
       }
       if (const std::string of = coco_id(row.at("category_id")); of == wanted) {
         detections[place->second].push_back({rectangle_of(row.at("bbox"), file), row.at("score")});
@@ -112,14 +110,14 @@ Detections read_detections(const fs::path& file, const Truth& truth, const std::
     });
   } catch (const json::exception& fault) {
     throw Error(
-        fmt::format(R"({} is not a list of detections ({}); each needs "image_id", "category_id", "bbox" and "score")",
-                    file.string(), json_cause(fault)));
+        formatted(R"({} is not a list of detections ({}); each needs "image_id", "category_id", "bbox" and "score")",
+                  file.string(), json_cause(fault)));
   }
   if (other_category && std::ranges::all_of(detections, &std::vector<Detection>::empty)) {
     throw Error(
-        fmt::format("{} has no detection of the category {}, but has some of {}; pass --category with its "
-                    "pedestrians' category",
-                    file.string(), wanted, *other_category));
+        formatted("{} has no detection of the category {}, but has some of {}; pass --category with its "
+                  "pedestrians' category",
+                  file.string(), wanted, *other_category));
   }
   for (std::vector<Detection>& frame : detections) std::ranges::stable_sort(frame, std::greater{}, &Detection::score);
   return detections;

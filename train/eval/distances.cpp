@@ -1,7 +1,5 @@
 #include "pmc/train/eval/distances.hpp"
 
-#include <fmt/core.h>
-
 #include <Eigen/Eigenvalues>
 #include <Eigen/QR>
 #include <algorithm>
@@ -11,6 +9,7 @@
 
 #include "pmc/engine/random.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/parallel.hpp"
 
 namespace pmc {
@@ -29,7 +28,7 @@ Eigen::Map<const Eigen::MatrixXf> columns_of(const Features& features) {
 
 void require_comparable(const Features& a, const Features& b) {
   if (a.width == b.width && std::min(a.rows(), b.rows()) >= kFewestRows) return;
-  throw Error(fmt::format("a distance needs two sets of one width with at least {} rows each", kFewestRows));
+  throw Error(formatted("a distance needs two sets of one width with at least {} rows each", kFewestRows));
 }
 
 /// Calls visit(first, count) for blocks of `count` columns, on all threads.
@@ -183,7 +182,7 @@ double frechet_distance(const Features& a, const Features& b, int threads) {
 Estimate kernel_distance(const Features& real, const Features& generated, std::size_t made_from_each, int threads) {
   require_comparable(real, generated);
   if (made_from_each > 0 && generated.rows() != made_from_each * real.rows()) {
-    throw Error(fmt::format("{} rows are not {} for each of {}", generated.rows(), made_from_each, real.rows()));
+    throw Error(formatted("{} rows are not {} for each of {}", generated.rows(), made_from_each, real.rows()));
   }
   const std::vector<PairSums> families = sums_by_family(members_of(real, generated, made_from_each), threads);
   PairSums all;

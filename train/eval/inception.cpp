@@ -1,13 +1,12 @@
 #include "pmc/train/eval/inception.hpp"
 
-#include <fmt/core.h>
-
 #include <array>
 
 #include "pmc/engine/convert.hpp"
 #include "pmc/engine/ops.hpp"
 #include "pmc/engine/random.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/layers/inception.hpp"
 #include "pmc/train/bytes.hpp"
 #include "pmc/train/data/crop_store.hpp"
@@ -132,9 +131,9 @@ Features Inception::cached_features(const ImageSet& images, const Advance& advan
     return image;
   };
   const auto entry = [&] {
-    return *options_.cache_folder / fmt::format("inception-{}-{}-{:016x}.features", kCacheVersion,
-                                                on_host_ ? "cpu" : "gpu",
-                                                stable_hash(bytes_of(hashes), origin_.fingerprint));
+    return *options_.cache_folder / formatted("inception-{}-{}-{:016x}.features", kCacheVersion,
+                                              on_host_ ? "cpu" : "gpu",
+                                              stable_hash(bytes_of(hashes), origin_.fingerprint));
   };
   parallel_for(images.count, threads(), hashed);
   if (std::optional<Features> found = read_entry(entry(), static_cast<std::int64_t>(images.count))) {

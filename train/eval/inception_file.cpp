@@ -1,13 +1,12 @@
 #include "pmc/train/eval/inception_file.hpp"
 
-#include <fmt/core.h>
-
 #include <cmath>
 
 #include "pmc/engine/convert.hpp"
 #include "pmc/engine/random.hpp"
 #include "pmc/engine/safetensors.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/layers/inception.hpp"
 #include "pmc/train/bytes.hpp"
 
@@ -36,7 +35,7 @@ Folded fold(const SafetensorsFile& file, const std::string& unit, const std::vec
     for (float& value : std::span(filter).subspan(output * row, row)) value = static_cast<float>(value * scale);
   }
   if (!all_finite(filter) || !all_finite(bias)) {
-    throw Error(fmt::format("{}: the weights of {} are not finite", file.path().string(), unit));
+    throw Error(formatted("{}: the weights of {} are not finite", file.path().string(), unit));
   }
   return {std::move(filter), std::move(bias)};
 }
@@ -47,7 +46,7 @@ InceptionOrigin origin_of(const SafetensorsFile& file) {
   const auto source = file.metadata().find(kSourceKey);
   InceptionOrigin origin{.file = file.path()};
   if (classes != kPublishedClasses) {
-    origin.description = classes == 0 ? "weights of unknown origin" : fmt::format("weights for {} classes", classes);
+    origin.description = classes == 0 ? "weights of unknown origin" : formatted("weights for {} classes", classes);
   } else if (source == file.metadata().end() || source->second != kPublishedSha256) {
     origin.description = "weights shaped like pytorch-fid's, but not converted from its file by convert_inception.py";
   } else {
@@ -72,7 +71,7 @@ InceptionOrigin load_inception(const std::filesystem::path& path, ParameterStore
   }
   return origin;
 } catch (const Error& fault) {
-  throw Error(fmt::format(
+  throw Error(formatted(
       "{}; --inception needs Inception-v3 in safetensors, which bench/convert_inception.py makes of a .pth file",
       fault.what()));
 }

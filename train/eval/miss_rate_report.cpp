@@ -1,7 +1,6 @@
 #include "pmc/train/eval/miss_rate_report.hpp"
 
-#include <fmt/core.h>
-
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/json.hpp"
 
 namespace pmc {
@@ -9,15 +8,15 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-std::string cell(std::optional<double> rate) { return rate ? fmt::format(" {:9.4f}", *rate) : "         -"; }
+std::string cell(std::optional<double> rate) { return rate ? formatted(" {:9.4f}", *rate) : "         -"; }
 
 std::string cell(const std::optional<Estimate>& change) {
   if (!change) return "";
   const auto& [value, low, high] = *change;
-  return fmt::format(" {:+11.2f}  {:+.2f} to {:+.2f}: {}", value, low, high,
-                     high < 0  ? "the second is better"
-                     : low > 0 ? "the second is worse"
-                               : "could be noise");
+  return formatted(" {:+11.2f}  {:+.2f} to {:+.2f}: {}", value, low, high,
+                   high < 0  ? "the second is better"
+                   : low > 0 ? "the second is worse"
+                             : "could be noise");
 }
 
 Json field(std::optional<double> rate) { return rate ? Json(*rate) : Json(); }
@@ -42,11 +41,11 @@ MissRateReport::MissRateReport(const Truth& truth, const Detections& first, cons
 }
 
 std::string MissRateReport::text() const {
-  std::string table = fmt::format("{:11} {:>7} {:>9}{}\n", "Subset", "People", "MR^-2, %",
-                                  has_second_ ? "    Second  Difference  95% interval" : "");
+  std::string table = formatted("{:11} {:>7} {:>9}{}\n", "Subset", "People", "MR^-2, %",
+                                has_second_ ? "    Second  Difference  95% interval" : "");
   for (const Row& row : rows_) {
-    table += fmt::format("{:11} {:7}{}{}\n", row.subset, row.pedestrians, cell(row.first),
-                         has_second_ ? cell(row.second) + cell(row.difference) : "");
+    table += formatted("{:11} {:7}{}{}\n", row.subset, row.pedestrians, cell(row.first),
+                       has_second_ ? cell(row.second) + cell(row.difference) : "");
   }
   return table;
 }

@@ -1,12 +1,11 @@
 #include "pmc/train/eval/quality.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <set>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/data/listing.hpp"
 #include "pmc/train/image/read.hpp"
 #include "pmc/train/sample/difference.hpp"
@@ -44,9 +43,9 @@ std::vector<ScoredCrops> load_scored_crops(const Dataset& dataset, std::span<con
       scored = {Split::train, load_crops(dataset, Split::train, {&rule, 1}, options).front()};
     }
     if (scored.crops.count() >= kFewestRows) continue;
-    throw Error(fmt::format("{}: a score at {} pixels needs {} people who are {} to {} pixels tall, and there are {}",
-                            dataset.root().string(), rule.size, kFewestRows, rule.min_height, rule.max_height,
-                            std::max(crops.count(), scored.crops.count())));
+    throw Error(formatted("{}: a score at {} pixels needs {} people who are {} to {} pixels tall, and there are {}",
+                          dataset.root().string(), rule.size, kFewestRows, rule.min_height, rule.max_height,
+                          std::max(crops.count(), scored.crops.count())));
   }
   return found;
 }
@@ -96,7 +95,7 @@ Quality measure_quality(Inception& inception, Painter& painter, const CropSet& c
 }
 
 ImageSet images_in(const std::filesystem::path& folder) {
-  if (!is_directory(folder)) throw Error(fmt::format("{} is not a folder", folder.string()));
+  if (!is_directory(folder)) throw Error(formatted("{} is not a folder", folder.string()));
   std::vector<std::filesystem::path> files = list_files(folder);
   // Other tools count these, so leaving them out would silently score another set.
   static const std::set<std::string> unread{".bmp", ".pgm", ".ppm", ".tif", ".tiff", ".webp"};
@@ -105,8 +104,8 @@ ImageSet images_in(const std::filesystem::path& folder) {
   }
   std::erase_if(files, std::not_fn(is_picture));
   if (files.size() < kFewestRows) {
-    throw Error(fmt::format("{} has {} images, and a score needs {}; those in its folders are not read",
-                            folder.string(), files.size(), kFewestRows));
+    throw Error(formatted("{} has {} images, and a score needs {}; those in its folders are not read", folder.string(),
+                          files.size(), kFewestRows));
   }
   return {files.size(), [files](std::size_t index) { return read_image(files[index]); }};
 }

@@ -1,9 +1,8 @@
 #include "pmc/train/eval/quality_report.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/json.hpp"
 #include "pmc/train/sample/sampler.hpp"
 
@@ -38,20 +37,20 @@ Json to_json(const QualityReport::Row& row) {
 
 std::string line_of(std::string_view name, const Distances& distances) {
   const auto& [value, low, high] = distances.kid;
-  return fmt::format("{:14} {:8.2f} {:9.5f}  {:.5f} to {:.5f}\n", name, distances.fid, value, low, high);
+  return formatted("{:14} {:8.2f} {:9.5f}  {:.5f} to {:.5f}\n", name, distances.fid, value, low, high);
 }
 
 std::string text_of(const QualityReport::Row& row) {
   const auto& [model, quality] = row;
-  std::string text = model ? fmt::format("{}: {} pixels, step {}\n{} people of the {} split, {} generated images\n",
-                                         model->file.string(), model->size, model->step, quality.real,
-                                         split_name(model->split), quality.generated)
-                           : fmt::format("{} real and {} generated images\n", quality.real, quality.generated);
-  text += fmt::format("{:14} {:>8} {:>9}  95% interval\n", "", "FID", "KID") + line_of("Whole image", quality.whole);
+  std::string text = model ? formatted("{}: {} pixels, step {}\n{} people of the {} split, {} generated images\n",
+                                       model->file.string(), model->size, model->step, quality.real,
+                                       split_name(model->split), quality.generated)
+                           : formatted("{} real and {} generated images\n", quality.real, quality.generated);
+  text += formatted("{:14} {:>8} {:>9}  95% interval\n", "", "FID", "KID") + line_of("Whole image", quality.whole);
   if (quality.person) text += line_of("Person alone", *quality.person);
   if (const std::optional<Diversity>& diversity = quality.diversity) {
-    text += fmt::format("Diversity between codes: {:.3f} in pixels, {:.3f} in features\n", diversity->pixels,
-                        diversity->features);
+    text += formatted("Diversity between codes: {:.3f} in pixels, {:.3f} in features\n", diversity->pixels,
+                      diversity->features);
   }
   return text;
 }
@@ -64,9 +63,8 @@ std::string caveats_of(std::span<const QualityReport::Row> rows) {
   if (std::ranges::any_of(rows, [](const auto& row) { return row.model && row.model->split == Split::train; }))
     text += "The train split stands in for too few validation people: a model that memorises it scores well.\n";
   if (std::ranges::any_of(rows, [](const auto& row) { return row.quality.small_set(); })) {
-    text +=
-        fmt::format("The set is small (under {}), which inflates FID: compare it only at equal counts, or use KID.\n",
-                    Quality::kSmallSet);
+    text += formatted("The set is small (under {}), which inflates FID: compare it only at equal counts, or use KID.\n",
+                      Quality::kSmallSet);
   }
   return text;
 }
@@ -83,7 +81,7 @@ std::string QualityReport::json() const {
   Json fields = to_json(rows.back());
   fields["inception"] = {{"file", inception.file.string()},
                          {"weights", inception.description},
-                         {"fingerprint", fmt::format("{:016x}", inception.fingerprint)},
+                         {"fingerprint", formatted("{:016x}", inception.fingerprint)},
                          {"resizing", Inception::kResizing},
                          {"comparable", inception.comparable}};
   for (const Row& row : rows) {
@@ -125,10 +123,10 @@ QualityReport score_images(Inception& inception, const ImageSet& real, const Ima
 }
 
 std::string describe(const InceptionOrigin& origin) {
-  return fmt::format("Inception: {}, fingerprint {:016x}, from {}; resized {}\n{}", origin.description,
-                     origin.fingerprint, origin.file.string(), Inception::kResizing,
-                     origin.comparable ? "Comparable with published scores on the same data and counts."
-                                       : "NOT comparable with published scores, which use pytorch-fid's weights.");
+  return formatted("Inception: {}, fingerprint {:016x}, from {}; resized {}\n{}", origin.description,
+                   origin.fingerprint, origin.file.string(), Inception::kResizing,
+                   origin.comparable ? "Comparable with published scores on the same data and counts."
+                                     : "NOT comparable with published scores, which use pytorch-fid's weights.");
 }
 
 }  // namespace pmc

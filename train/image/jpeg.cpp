@@ -5,7 +5,6 @@
 #include <jpeglib.h>
 #include <jerror.h>
 // clang-format on
-#include <fmt/core.h>
 #include <libexif/exif-data.h>
 
 #include <array>
@@ -15,6 +14,7 @@
 
 #include "pmc/engine/file.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/image/read.hpp"
 
 namespace pmc {
@@ -25,8 +25,8 @@ constexpr int kExifMarker = JPEG_APP0 + 1;
 [[noreturn]] void fail(j_common_ptr decoder) {
   std::array<char, JMSG_LENGTH_MAX> cause{};
   decoder->err->format_message(decoder, cause.data());
-  throw Error(fmt::format("{} is damaged ({}); download or copy it again",
-                          static_cast<const std::filesystem::path*>(decoder->client_data)->string(), cause.data()));
+  throw Error(formatted("{} is damaged ({}); download or copy it again",
+                        static_cast<const std::filesystem::path*>(decoder->client_data)->string(), cause.data()));
 }
 
 // libjpeg only warns when the data ends early, and makes up the rest of the picture.

@@ -1,7 +1,6 @@
 // libpng reports a fault by calling a handler that must not return. Ours throws, which unwinds through its frames.
 #include "pmc/train/image/png.hpp"
 
-#include <fmt/core.h>
 #include <png.h>
 
 #include <array>
@@ -12,6 +11,7 @@
 
 #include "pmc/engine/file.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/image/png_rows.hpp"
 #include "pmc/train/image/read.hpp"
 
@@ -26,8 +26,8 @@ class Decoder {
  public:
   explicit Decoder(const std::filesystem::path& path) : path_(path), file_(path), unread_(file_.bytes()) {
     if (!file_.text().starts_with("\x89PNG")) {
-      throw Error(fmt::format("{} is {}; replace it, or convert it to PNG", path.string(),
-                              unread_.empty() ? "empty" : "not a PNG file"));
+      throw Error(formatted("{} is {}; replace it, or convert it to PNG", path.string(),
+                            unread_.empty() ? "empty" : "not a PNG file"));
     }
     handles_.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, fail, ignore_warning);
     handles_.info = png_create_info_struct(png());
@@ -83,7 +83,7 @@ class Decoder {
 
   [[noreturn]] static void fail(png_structp png, png_const_charp cause) {
     const auto& self = *static_cast<const Decoder*>(png_get_error_ptr(png));
-    throw Error(fmt::format("{} is damaged ({}); download or copy it again", self.path_.string(), cause));
+    throw Error(formatted("{} is damaged ({}); download or copy it again", self.path_.string(), cause));
   }
 
   static void supply(png_structp png, png_bytep to, std::size_t count) {
@@ -117,7 +117,7 @@ void read_colour_map(Decoder& decoder, const std::filesystem::path& path, Stored
     if (is_new) {
       if (map.colours.size() > std::numeric_limits<std::uint16_t>::max()) {
         throw Error(
-            fmt::format("{} has over 65,536 colours, so it is a picture; a map of ids belongs here", path.string()));
+            formatted("{} has over 65,536 colours, so it is a picture; a map of ids belongs here", path.string()));
       }
       const auto byte = [](Sample sample) { return static_cast<std::uint8_t>(sample >> (8 * (sizeof(Sample) - 1))); };
       map.colours.push_back({byte(rgb[0]), byte(rgb[1]), byte(rgb[2])});
@@ -128,7 +128,7 @@ void read_colour_map(Decoder& decoder, const std::filesystem::path& path, Stored
 
 template <class Pixel>
 void encode(const std::filesystem::path& path, const Raster<Pixel>& raster) {
-  if (raster.empty()) throw Error(fmt::format("cannot write {}: the image has no pixels", path.string()));
+  if (raster.empty()) throw Error(formatted("cannot write {}: the image has no pixels", path.string()));
   AtomicFile file(path);
   write_png_rows(file, {raster.width, raster.height, sizeof(Pixel)},
                  reinterpret_cast<const std::uint8_t*>(raster.pixels.data()));

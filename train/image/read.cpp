@@ -1,9 +1,8 @@
 #include "pmc/train/image/read.hpp"
 
-#include <fmt/core.h>
-
 #include "pmc/engine/file.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/image/jpeg.hpp"
 #include "pmc/train/image/png.hpp"
 
@@ -11,8 +10,8 @@ namespace pmc {
 
 void check_image_size(const std::filesystem::path& file, std::int64_t width, std::int64_t height) {
   if (width > 0 && height > 0 && width <= kMaxPixels / height) return;
-  throw Error(fmt::format("{}: a size of {}x{} is outside the limit of 1 to {} pixels; scale the frame down",
-                          file.string(), width, height, kMaxPixels));
+  throw Error(formatted("{}: a size of {}x{} is outside the limit of 1 to {} pixels; scale the frame down",
+                        file.string(), width, height, kMaxPixels));
 }
 
 Image read_image(const std::filesystem::path& path) {

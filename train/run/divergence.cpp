@@ -1,7 +1,6 @@
 #include "pmc/train/run/divergence.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include "pmc/kernels/format.hpp"
 
 namespace pmc {
 
@@ -12,10 +11,10 @@ std::string find_cause(const Suspicion& suspicion, PhaseRunner& phase, const Sch
     if (step + 1 < suspicion.sound) {
       phase.advance(schedule.at(step));
     } else if (const std::optional<std::string> origin = phase.advance_watched(schedule.at(step))) {
-      return fmt::format("in step {}, the first tensor that is not finite is {}", step + 1, *origin);
+      return formatted("in step {}, the first tensor that is not finite is {}", step + 1, *origin);
     }
   }
-  return fmt::format("by step {}, {} is not finite", suspicion.last, suspicion.what);
+  return formatted("by step {}, {} is not finite", suspicion.last, suspicion.what);
 }
 
 std::string way_on(const TrainOptions& options, const Schedule& schedule, std::int64_t saved) {
@@ -24,10 +23,10 @@ std::string way_on(const TrainOptions& options, const Schedule& schedule, std::i
   for (int stage = 1; stage <= options.settings.config.stages(); ++stage) {
     epochs.push_back(stage < schedule.at(saved).phase.stage ? 0 : options.settings.epochs_of(stage));
   }
-  return fmt::format(
+  return formatted(
       "The checkpoint and the models are from before that; to go on from them, use another --out and a lower "
       "learning_rate, with --init {} --set 'epochs=[{}]'",
-      options.out.string(), fmt::join(epochs, ","));
+      options.out.string(), joined(epochs, ","));
 }
 
 }  // namespace pmc

@@ -1,9 +1,8 @@
 #include "pmc/train/run/journal.hpp"
 
-#include <fmt/core.h>
-
 #include <regex>
 
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/image/png.hpp"
 #include "pmc/train/run/event_records.hpp"
 
@@ -15,7 +14,7 @@ namespace fs = std::filesystem;
 constexpr auto kLog = "log.jsonl", kSamples = "samples";
 
 fs::path events_path(const fs::path& run, std::int64_t start) {
-  return run / fmt::format("events.out.tfevents.{:010}.pmc", start);
+  return run / formatted("events.out.tfevents.{:010}.pmc", start);
 }
 
 /// Removes the files whose names match, with a number of `step` or more in the pattern's group.
@@ -53,18 +52,18 @@ std::map<std::string, double> figures_of(const Quality& quality) {
 
 std::string log_row(const TrainProgress& progress) {
   const Moment& moment = progress.moment;
-  std::string row = fmt::format(R"({{"step":{},"stage":{},"joint":{},"epoch":{:.6g},"rate":{:.6g})", moment.step + 1,
-                                moment.phase.stage, moment.phase.joint, progress.epoch, moment.current.rate);
-  for (const auto& [name, value] : progress.losses) row += fmt::format(R"(,"{}":{:.6g})", name, value);
-  row += fmt::format(R"(,"steps_per_second":{:.4g})", progress.steps_per_second);
+  std::string row = formatted(R"({{"step":{},"stage":{},"joint":{},"epoch":{:.6g},"rate":{:.6g})", moment.step + 1,
+                              moment.phase.stage, moment.phase.joint, progress.epoch, moment.current.rate);
+  for (const auto& [name, value] : progress.losses) row += formatted(R"(,"{}":{:.6g})", name, value);
+  row += formatted(R"(,"steps_per_second":{:.4g})", progress.steps_per_second);
   if (const std::optional<Validation>& found = progress.validation) {
-    row += fmt::format(R"(,"val_error":{:.4g},"val_spread":{:.4g})", found->error, found->spread);
-    if (found->collapsed()) row += fmt::format(R"(,"warning":"{}")", Validation::kCollapse);
+    row += formatted(R"(,"val_error":{:.4g},"val_spread":{:.4g})", found->error, found->spread);
+    if (found->collapsed()) row += formatted(R"(,"warning":"{}")", Validation::kCollapse);
   }
   if (const std::optional<TrainScore>& score = progress.score) {
-    for (const auto& [name, value] : figures_of(score->quality)) row += fmt::format(R"(,"{}":{:.6g})", name, value);
-    row += fmt::format(R"(,"best":{},"scored_people":{},"inception":"{:016x}","comparable":{})", score->best,
-                       score->quality.real, score->inception.fingerprint, score->inception.comparable);
+    for (const auto& [name, value] : figures_of(score->quality)) row += formatted(R"(,"{}":{:.6g})", name, value);
+    row += formatted(R"(,"best":{},"scored_people":{},"inception":"{:016x}","comparable":{})", score->best,
+                     score->quality.real, score->inception.fingerprint, score->inception.comparable);
   }
   return row + "}\n";
 }
@@ -101,7 +100,7 @@ bool Journal::is_foreign(const fs::path& run) {
 }
 
 fs::path Journal::sheet_path(const fs::path& run, std::int64_t steps) {
-  return run / kSamples / fmt::format("step-{:07}.png", steps);
+  return run / kSamples / formatted("step-{:07}.png", steps);
 }
 
 void Journal::record(const TrainProgress& progress) {

@@ -1,12 +1,11 @@
 #include "pmc/train/run/memory_budget.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 
 #include "pmc/engine/backends/host_device.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 
 namespace pmc {
 namespace {
@@ -50,8 +49,8 @@ Need need_of(Device& device, const StepOptions& options) {
 void require_room_for_snapshot(const StepOptions& options) {
   const std::size_t needed = ParameterStore::bytes_for(StepGraph(options).graph), available = available_host_bytes();
   if (needed <= available) return;
-  throw Error(fmt::format("too little memory: a checkpoint of phase {} needs {} MiB on the host, which has {} MiB free",
-                          options.phase.name(), needed >> 20U, available >> 20U));
+  throw Error(formatted("too little memory: a checkpoint of phase {} needs {} MiB on the host, which has {} MiB free",
+                        options.phase.name(), needed >> 20U, available >> 20U));
 }
 
 }  // namespace
@@ -97,14 +96,13 @@ void MemoryBudget::require(std::span<const StepOptions> steps) const {
       continue;
     }
     const int batch = fitting_batch(steps, step->batch);
-    throw Error(fmt::format("too little memory: phase {} needs {} MiB at batch {}{}, and {} has {} MiB free; {}",
-                            step->phase.name(), found->needed >> 20U, step->batch,
-                            found->ranks > 1 ? fmt::format(" for the {} ranks on this host", found->ranks) : "",
-                            device_.description(), found->available >> 20U,
-                            batch > 0 ? fmt::format("--set batch={} would fit", batch)
-                            : found->ranks > 1
-                                ? "no batch would fit, but fewer ranks with more threads each may"
-                                : "no batch would fit, but a narrower model may, such as --preset quick"));
+    throw Error(formatted("too little memory: phase {} needs {} MiB at batch {}{}, and {} has {} MiB free; {}",
+                          step->phase.name(), found->needed >> 20U, step->batch,
+                          found->ranks > 1 ? formatted(" for the {} ranks on this host", found->ranks) : "",
+                          device_.description(), found->available >> 20U,
+                          batch > 0          ? formatted("--set batch={} would fit", batch)
+                          : found->ranks > 1 ? "no batch would fit, but fewer ranks with more threads each may"
+                                             : "no batch would fit, but a narrower model may, such as --preset quick"));
   }
 }
 

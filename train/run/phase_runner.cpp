@@ -1,8 +1,8 @@
 #include "pmc/train/run/phase_runner.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+
+#include "pmc/kernels/format.hpp"
 
 namespace pmc {
 
@@ -31,7 +31,7 @@ std::optional<std::string> PhaseRunner::advance_watched(const Moment& moment) {
   ranks_.sum(first_by_rank);
   const auto first = static_cast<std::size_t>(std::ranges::min(first_by_rank));
   if (first == launches.size()) return std::nullopt;
-  return fmt::format("the result of {} in {}", kernels::name_of(launches[first].kernel), launches[first].label);
+  return formatted("the result of {} in {}", kernels::name_of(launches[first].kernel), launches[first].label);
 }
 
 Losses PhaseRunner::losses() {

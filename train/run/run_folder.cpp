@@ -1,9 +1,8 @@
 #include "pmc/train/run/run_folder.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
+#include "pmc/kernels/format.hpp"
 #include "pmc/layers/cascade.hpp"
 
 namespace pmc {
@@ -99,7 +98,7 @@ std::optional<Settings> RunFolder::saved_settings(const fs::path& run) {
 }
 
 fs::path RunFolder::earlier_model(const fs::path& run, const ModelInfo& info) {
-  return run / kEarlier / fmt::format("{}-step-{:07}.safetensors", model_path(run, info).stem().string(), info.step);
+  return run / kEarlier / formatted("{}-step-{:07}.safetensors", model_path(run, info).stem().string(), info.step);
 }
 
 RunFolder::RunFolder(fs::path path, Settings settings, int ranks)
@@ -111,9 +110,9 @@ RunFolder::RunFolder(fs::path path, Settings settings, int ranks)
     adopt_run(open_models(this->path()).back().info());
     if (finished_) return;
     throw Error(
-        fmt::format("{} holds models but no checkpoint, so training would replace them; choose another --out, "
-                    "and start from them with --init",
-                    this->path().string()));
+        formatted("{} holds models but no checkpoint, so training would replace them; choose another --out, "
+                  "and start from them with --init",
+                  this->path().string()));
   } else {
     require_nothing_to_lose();
   }
@@ -132,14 +131,14 @@ void RunFolder::find_checkpoint() {
     try {
       verify(checkpoint_ = path() / kPrevious);
     } catch (const Error& second) {
-      throw Error(fmt::format("neither checkpoint can be used. {}. {}", fault.what(), second.what()));
+      throw Error(formatted("neither checkpoint can be used. {}. {}", fault.what(), second.what()));
     }
   }
 }
 
 void RunFolder::adopt_run(const ModelInfo& saved) {
   if (saved.settings != settings_) {
-    throw Error(fmt::format(
+    throw Error(formatted(
         "{} holds a different run ({}{}); leave --preset out to resume it with the settings in {}, or choose another "
         "--out",
         path().string(), describe_differences(saved.settings, settings_),
@@ -152,11 +151,10 @@ void RunFolder::adopt_run(const ModelInfo& saved) {
 // A run that ended before its first checkpoint has only a few rows of log, and may start again with other settings.
 void RunFolder::require_nothing_to_lose() const {
   if (Journal::is_foreign(path())) {
-    throw Error(
-        fmt::format("{} holds a log or samples that are not pmc_train's; choose another --out", path().string()));
+    throw Error(formatted("{} holds a log or samples that are not pmc_train's; choose another --out", path().string()));
   }
   if (std::error_code absent; std::ranges::any_of(fs::directory_iterator(best_folder(path()), absent), is_model)) {
-    throw Error(fmt::format("{} holds another run's models; choose another --out", best_folder(path()).string()));
+    throw Error(formatted("{} holds another run's models; choose another --out", best_folder(path()).string()));
   }
   if (fs::exists(path() / kConfig)) read_config(path() / kConfig);
 }

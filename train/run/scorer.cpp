@@ -1,9 +1,8 @@
 #include "pmc/train/run/scorer.hpp"
 
-#include <fmt/core.h>
-
 #include <charconv>
 
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/run/run_folder.hpp"
 
 namespace pmc {
@@ -72,13 +71,13 @@ TrainScore Scorer::score(const Step& step, const CropSet& crops, Snapshot& snaps
   TrainScore score{measure_quality(inception_, painter, crops, protocol_, progress), origin()};
   const double kid = score.quality.person.value_or(score.quality.whole).kid.value;
 
-  const std::string basis = fmt::format("{:016x} {:016x} {} {} {}", origin().fingerprint, crops.fingerprint(),
-                                        score.quality.real, protocol_.codes, protocol_.seed);
+  const std::string basis = formatted("{:016x} {:016x} {} {} {}", origin().fingerprint, crops.fingerprint(),
+                                      score.quality.real, protocol_.codes, protocol_.seed);
   const fs::path file = model_path(RunFolder::best_folder(run_), crops.size());
   score.best = kid <= best_so_far(run_, file, basis).value_or(kid);
   if (score.best) {
     ModelInfo noted = info;
-    noted.notes = {{kScoreKey, fmt::format("{}", kid)}, {kBasisKey, basis}};
+    noted.notes = {{kScoreKey, formatted("{}", kid)}, {kBasisKey, basis}};
     fs::create_directories(file.parent_path());
     complete_best(run_, info);
     snapshot.write_model(file, noted);

@@ -1,9 +1,8 @@
 #include "pmc/train/run/starting_weights.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
+#include "pmc/kernels/format.hpp"
 #include "pmc/layers/cascade.hpp"
 #include "pmc/layers/vgg.hpp"
 #include "pmc/train/parallel.hpp"
@@ -30,9 +29,9 @@ std::unique_ptr<VggFile> open_vgg(const std::filesystem::path& path, const Confi
   if (!config.uses_vgg(config.stages())) return nullptr;
   if (!path.empty()) return std::make_unique<VggFile>(path);
   throw Error(
-      fmt::format("{} VGG-19's weights: pass --vgg FILE (the README has the download), or train without that loss "
-                  "with --set lambda_vgg=0",
-                  config.is_baseline() ? "this baseline needs" : "stages above 64 pixels need"));
+      formatted("{} VGG-19's weights: pass --vgg FILE (the README has the download), or train without that loss "
+                "with --set lambda_vgg=0",
+                config.is_baseline() ? "this baseline needs" : "stages above 64 pixels need"));
 }
 
 }  // namespace
@@ -47,20 +46,20 @@ StartingWeights::StartingWeights(const Settings& settings, const std::filesystem
     if (!init.empty()) open_init(init);
     const int next = (init_.empty() ? 0 : init_.back().stage()) + 1;
     if (next <= settings.config.stages() && settings.epochs_of(next) == 0) {
-      throw Error(fmt::format(
-          "stage {} has 0 epochs, so it needs a model to take its weights from; pass one with --init", next));
+      throw Error(
+          formatted("stage {} has 0 epochs, so it needs a model to take its weights from; pass one with --init", next));
     }
     return;
   }
 
   const RunInputs& used = resumed->state().inputs;
   if (inputs(resumed->info().stage).vgg != used.vgg) {
-    throw Error(fmt::format("{}: these are not the weights that {} has trained with; give the same --vgg to resume it",
-                            vgg.string(), run.path().string()));
+    throw Error(formatted("{}: these are not the weights that {} has trained with; give the same --vgg to resume it",
+                          vgg.string(), run.path().string()));
   }
   if (!init.empty() && init_origin_ != used.init) {
-    throw Error(fmt::format("{} was started {}; leave --init out to resume it, or choose another --out",
-                            run.path().string(), used.init.empty() ? "without --init" : "from " + used.init));
+    throw Error(formatted("{} was started {}; leave --init out to resume it, or choose another --out",
+                          run.path().string(), used.init.empty() ? "without --init" : "from " + used.init));
   }
   init_origin_ = used.init;
   if (!used.init.empty() && resumed->info().stage < settings.config.stages())
@@ -73,8 +72,8 @@ void StartingWeights::open_init(const std::filesystem::path& path) {
     const std::string differences = describe_differences(shape_of(model.config()), shape_of(settings_.config));
     if (!differences.empty()) {
       throw Error(
-          fmt::format("{} is a model of another shape ({}){}", model.file().path().string(), differences,
-                      model.config().use_maps && !settings_.config.use_maps ? "; it needs data with label maps" : ""));
+          formatted("{} is a model of another shape ({}){}", model.file().path().string(), differences,
+                    model.config().use_maps && !settings_.config.use_maps ? "; it needs data with label maps" : ""));
     }
     model.verify();
   }
@@ -82,7 +81,7 @@ void StartingWeights::open_init(const std::filesystem::path& path) {
 
 RunInputs StartingWeights::inputs(int stage) const {
   const bool used_vgg = vgg_ && settings_.config.uses_vgg(stage);
-  return {.vgg = used_vgg ? fmt::format("{:016x}", vgg_->fingerprint()) : "", .init = init_origin_};
+  return {.vgg = used_vgg ? formatted("{:016x}", vgg_->fingerprint()) : "", .init = init_origin_};
 }
 
 // Every phase starts from the checkpoint, so an unbroken run takes the same path as a resumed one.

@@ -1,12 +1,10 @@
 #include "pmc/train/run/trainer.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <array>
 #include <chrono>
 #include <cmath>
 
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/eval/quality_report.hpp"
 #include "pmc/train/run/memory_budget.hpp"
 #include "pmc/train/stopwatch.hpp"
@@ -32,9 +30,9 @@ std::pair<int, std::int64_t> part_of_run(const Moment& moment) {
 
 std::string summary_of(const TrainScore& score) {
   const Distances person = score.quality.person.value_or(score.quality.whole);
-  return fmt::format("FID {:.2f}; on the person, FID {:.2f} and KID {:.4f} ({:.4f} to {:.4f}){}",
-                     score.quality.whole.fid, person.fid, person.kid.value, person.kid.low, person.kid.high,
-                     score.best ? ", the best so far" : "");
+  return formatted("FID {:.2f}; on the person, FID {:.2f} and KID {:.4f} ({:.4f} to {:.4f}){}", score.quality.whole.fid,
+                   person.fid, person.kid.value, person.kid.low, person.kid.high,
+                   score.best ? ", the best so far" : "");
 }
 
 }  // namespace
@@ -53,8 +51,8 @@ Trainer::Trainer(Device& device, Ranks& ranks, const Dataset& dataset, TrainOpti
       data_(load_data(dataset)),
       schedule_(options_.settings, data_.counts()) {
   if (!dataset.has_labels()) say("The data has no label maps, so the model trains without them (use_maps is false)");
-  say(fmt::format("Crops for each stage: {}. The schedule has {} steps, at batch {}", fmt::join(data_.counts(), ", "),
-                  schedule_.steps(), options_.settings.batch));
+  say(formatted("Crops for each stage: {}. The schedule has {} steps, at batch {}", joined(data_.counts(), ", "),
+                schedule_.steps(), options_.settings.batch));
   if (scorer_) say(describe(scorer_->origin()));
   if (folder_) take_up_run(dataset);
   agree_with_leader();
@@ -81,7 +79,7 @@ void Trainer::take_up_run(const Dataset& dataset) {
   const std::unique_ptr<Checkpoint> checkpoint = folder_->checkpoint();
   taken_ = folder_->steps();
   if (checkpoint ? checkpoint->state().inputs.data != data_.fingerprint() : taken_ > 0 && taken_ != schedule_.steps()) {
-    throw Error(fmt::format(
+    throw Error(formatted(
         "{} holds a run on other crops than those of {}; give the same data to resume it, or choose another --out",
         options_.out.string(), dataset.root().string()));
   }
@@ -91,12 +89,11 @@ void Trainer::take_up_run(const Dataset& dataset) {
 
 void Trainer::agree_with_leader() {
   const MemoryBudget memory(device_, ranks_);
-  const std::string job = fmt::format("{} {} {} {} {} {} {} {}", to_json(options_.settings), options_.out.string(),
-                                      options_.max_steps, data_.fingerprint(), name_of(options_.compute),
-                                      device_.is_host(), options_.scoring.inception.empty(), options_.scoring.every);
+  const std::string job = formatted("{} {} {} {} {} {} {} {}", to_json(options_.settings), options_.out.string(),
+                                    options_.max_steps, data_.fingerprint(), name_of(options_.compute),
+                                    device_.is_host(), options_.scoring.inception.empty(), options_.scoring.every);
   if (ranks_.shared(job) != job) {
-    throw Error(
-        fmt::format("rank {} differs from rank 0 in its options, its data or its kind of device", ranks_.rank()));
+    throw Error(formatted("rank {} differs from rank 0 in its options, its data or its kind of device", ranks_.rank()));
   }
   taken_ = std::stoll(ranks_.shared(std::to_string(taken_)));
 
@@ -142,7 +139,7 @@ PhaseRunner Trainer::resumed_runner() {
 
 void Trainer::run() {
   if (folder_ && taken_ > 0) folder_->prepare(weights_->init_models());
-  if (taken_ > 0 && !finished()) say(fmt::format("Resuming after step {}", taken_));
+  if (taken_ > 0 && !finished()) say(formatted("Resuming after step {}", taken_));
   try {
     while (!phases_ahead().empty() && run_phase()) {
     }
@@ -156,7 +153,7 @@ void Trainer::run() {
 bool Trainer::run_phase() {
   const Moment first = schedule_.at(taken_);
   const CropSet& crops = data_.train[first.phase.stage - 1];
-  say(fmt::format("Phase {}: {} pixels, until step {}", first.phase.name(), crops.size(), first.phase_end));
+  say(formatted("Phase {}: {} pixels, until step {}", first.phase.name(), crops.size(), first.phase_end));
   PhaseRunner phase = resumed_runner();
   if (folder_) folder_->prepare(weights_->init_models());
 
@@ -249,14 +246,14 @@ std::string Trainer::record(Step& step, TrainProgress& progress, const Duties& d
     };
     const auto& [split, crops] = data_.scored[info.stage - 1];
     const TrainScore& score = progress.score.emplace(scorer_->score(step, crops, snapshot, info, report));
-    say(fmt::format("Step {}, on {} people of the {} split: {}", info.step, score.quality.real, split_name(split),
-                    summary_of(score)));
+    say(formatted("Step {}, on {} people of the {} split: {}", info.step, score.quality.real, split_name(split),
+                  summary_of(score)));
   }
   if (due.validates) {
     const Validation& found =
         progress.validation.emplace(run_validation(device_, step, data_.shown[last.phase.stage - 1]));
-    say(fmt::format("Step {}: validation error {:.3f}, spread {:.3f}{}", last.step + 1, found.error, found.spread,
-                    found.collapsed() ? fmt::format("; {}", Validation::kCollapse) : ""));
+    say(formatted("Step {}: validation error {:.3f}, spread {:.3f}{}", last.step + 1, found.error, found.spread,
+                  found.collapsed() ? formatted("; {}", Validation::kCollapse) : ""));
   }
   journal.record(progress);
 
@@ -268,12 +265,12 @@ std::string Trainer::record(Step& step, TrainProgress& progress, const Duties& d
 }
 
 Divergence Trainer::explain(const Suspicion& suspicion) {
-  say(fmt::format("By step {}, {} is not finite. Going back to step {} to find the cause", suspicion.last,
-                  suspicion.what, taken_));
+  say(formatted("By step {}, {} is not finite. Going back to step {} to find the cause", suspicion.last, suspicion.what,
+                taken_));
   PhaseRunner phase = resumed_runner();
   const std::string cause =
       find_cause(suspicion, phase, schedule_, taken_, [&] { return ranks_.any(asked_to_stop()); });
-  return Divergence(fmt::format("training diverged: {}. {}", cause, way_on(options_, schedule_, taken_)));
+  return Divergence(formatted("training diverged: {}. {}", cause, way_on(options_, schedule_, taken_)));
 }
 
 std::vector<PhaseForecast> Trainer::forecast() {

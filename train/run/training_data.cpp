@@ -1,11 +1,9 @@
 #include "pmc/train/run/training_data.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/run/validation.hpp"
 
 namespace pmc {
@@ -21,10 +19,10 @@ TrainingData::TrainingData(const Dataset& dataset, const Config& config, const C
   for (std::size_t i = 0; i < rules.size(); ++i) {
     if (train[i].count() > 0) continue;
     const std::string mend = i == 0 ? "`pmc_data check` says why"
-                                    : fmt::format("train the earlier stages with --set 'sizes=[{}]'",
-                                                  fmt::join(std::span(config.sizes).first(i), ","));
-    throw Error(fmt::format("{}: stage {} has nobody to train on: no person is {} to {} pixels tall; {}",
-                            dataset.root().string(), i + 1, rules[i].min_height, rules[i].max_height, mend));
+                                    : formatted("train the earlier stages with --set 'sizes=[{}]'",
+                                                joined(std::span(config.sizes).first(i), ","));
+    throw Error(formatted("{}: stage {} has nobody to train on: no person is {} to {} pixels tall; {}",
+                          dataset.root().string(), i + 1, rules[i].min_height, rules[i].max_height, mend));
   }
 
   CropOptions few = options;
@@ -44,7 +42,7 @@ std::vector<std::size_t> TrainingData::counts() const {
 
 std::string TrainingData::fingerprint() const {
   std::string text;
-  for (const CropSet& crops : train) text += fmt::format("{:016x}", crops.fingerprint());
+  for (const CropSet& crops : train) text += formatted("{:016x}", crops.fingerprint());
   return text;
 }
 

@@ -1,10 +1,9 @@
 #include "pmc/train/run/vgg_file.hpp"
 
-#include <fmt/core.h>
-
 #include "pmc/engine/convert.hpp"
 #include "pmc/engine/random.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/layers/vgg.hpp"
 #include "pmc/train/bytes.hpp"
 
@@ -17,7 +16,7 @@ VggFile::VggFile(const std::filesystem::path& path) : file_(path) {
   for (const auto& [name, parameter] : graph.parameters()) {
     const std::vector<float> found = values(parameter);
     if (!all_finite(found))
-      throw Error(fmt::format("{}: {} is not finite; download the file again", path.string(), name));
+      throw Error(formatted("{}: {} is not finite; download the file again", path.string(), name));
     fingerprint_ = stable_hash(bytes_of(found), fingerprint_);
   }
 }
@@ -26,7 +25,7 @@ std::vector<float> VggFile::values(const Parameter& parameter) const {
   try {
     return file_.floats(parameter.name.substr(layers::kVggPrefix.size()), parameter.file_shape());
   } catch (const Error& fault) {
-    throw Error(fmt::format("{}; --vgg needs VGG-19 without batch norm, under torchvision's names", fault.what()));
+    throw Error(formatted("{}; --vgg needs VGG-19 without batch norm, under torchvision's names", fault.what()));
   }
 }
 

@@ -1,14 +1,12 @@
 #include "pmc/train/sample/painter.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "pmc/engine/ops.hpp"
 #include "pmc/engine/random.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/layers/cascade.hpp"
 
 namespace pmc {
@@ -22,7 +20,7 @@ int batch_for(const Device& device, const PainterOptions& options) {
 
 Graph trace(const Config& config, int stage, const PainterOptions& options, int batch) {
   if (options.compute != DType::f32 && options.compute != DType::bf16) {
-    throw Error(fmt::format("a model paints in fp32 or bf16, not in {}", name_of(options.compute)));
+    throw Error(formatted("a model paints in fp32 or bf16, not in {}", name_of(options.compute)));
   }
   Graph graph(options.compute);
   const Tensor crops = layers::crops_input(graph, "crops", batch, config.size(stage));
@@ -59,8 +57,8 @@ Bindings with_buffers(Bindings weights, const PaintBuffers& buffers) {
 
 Device& at_location(Device& device, const std::string& location) {
   if (device.location() == location) return device;
-  throw Error(fmt::format("the model is loaded on {}, so {} cannot paint with it; load it there too", location,
-                          device.location()));
+  throw Error(formatted("the model is loaded on {}, so {} cannot paint with it; load it there too", location,
+                        device.location()));
 }
 
 }  // namespace
@@ -97,7 +95,7 @@ Painter::Painter(Device& device, const Config& config, int stage, const PainterO
 void Painter::paint(std::span<const PaintJob> jobs, std::span<Rgb> pixels) {
   const std::size_t area = size() * size();
   if (pixels.size() != jobs.size() * area) {
-    throw Error(fmt::format("{} jobs paint {} pixels, not {}", jobs.size(), jobs.size() * area, pixels.size()));
+    throw Error(formatted("{} jobs paint {} pixels, not {}", jobs.size(), jobs.size() * area, pixels.size()));
   }
   for (std::size_t first = 0; first < jobs.size(); first += batch()) {
     const std::size_t count = std::min<std::size_t>(jobs.size() - first, batch());
@@ -119,14 +117,14 @@ std::vector<Image> Painter::paint(std::span<const PaintJob> jobs) {
 
 void Painter::start(std::span<const PaintJob> jobs) {
   if (has_buffers_) throw Error("a painter with buffers takes no jobs; fill the buffers and call run()");
-  if (std::ssize(jobs) > batch()) throw Error(fmt::format("{} jobs do not fit a batch of {}", jobs.size(), batch()));
+  if (std::ssize(jobs) > batch()) throw Error(formatted("{} jobs do not fit a batch of {}", jobs.size(), batch()));
   const bool takes_codes = !codes_.empty();
   auto crops = executable_.input_bytes("crops").begin();
   auto codes = codes_.begin();
   for (const auto& [crop, code] : jobs) {
     if (std::ssize(crop) != size() * size() || (takes_codes && std::ssize(code) != latent_dim())) {
-      throw Error(fmt::format("this model paints {} pixels from a code of {}, not {} from {}", size() * size(),
-                              latent_dim(), crop.size(), code.size()));
+      throw Error(formatted("this model paints {} pixels from a code of {}, not {} from {}", size() * size(),
+                            latent_dim(), crop.size(), code.size()));
     }
     crops = std::ranges::copy(std::as_bytes(crop), crops).out;
     if (takes_codes) codes = std::ranges::copy(code, codes).out;
@@ -161,8 +159,8 @@ Model open_model(const std::filesystem::path& run_or_file, int stage) {
   if (const auto found = std::ranges::find(models, stage, &Model::stage); found != models.end()) return *found;
   std::vector<int> stages;
   std::ranges::transform(models, std::back_inserter(stages), &Model::stage);
-  throw Error(fmt::format("{} has no model of stage {}, only of stage {}", run_or_file.string(), stage,
-                          fmt::join(stages, ", ")));
+  throw Error(
+      formatted("{} has no model of stage {}, only of stage {}", run_or_file.string(), stage, joined(stages, ", ")));
 }
 
 Code random_code(int latent_dim, std::uint64_t seed, std::uint64_t person, std::uint64_t index) {

@@ -1,12 +1,11 @@
 #include "pmc/train/sample/sampler.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/image/png.hpp"
 #include "pmc/train/image/sheet.hpp"
 #include "pmc/train/json.hpp"
@@ -21,15 +20,14 @@ constexpr std::size_t kPeoplePerSheet = 16;
 CropSet crops_for(const Model& model, const Dataset& dataset, Split split, const CropOptions& options) {
   require_maps_for(model, dataset);
   if (!dataset.has(split)) {
-    throw Error(fmt::format("{} has no {} frames; leave out --split", dataset.root().string(), split_name(split)));
+    throw Error(formatted("{} has no {} frames; leave out --split", dataset.root().string(), split_name(split)));
   }
   CropRule rule = crop_rule(model.size());
   rule.zoomed_copy = false;
   CropSet crops = load_crops(dataset, split, std::span(&rule, 1), options).front();
   if (crops.count() == 0) {
-    throw Error(
-        fmt::format("{}: nobody in the {} split is {} to {} pixels tall, as stage {} needs; try another --stage",
-                    dataset.root().string(), split_name(split), rule.min_height, rule.max_height, model.stage()));
+    throw Error(formatted("{}: nobody in the {} split is {} to {} pixels tall, as stage {} needs; try another --stage",
+                          dataset.root().string(), split_name(split), rule.min_height, rule.max_height, model.stage()));
   }
   return crops;
 }
@@ -51,7 +49,7 @@ class Sampler {
     first_ = page * kPeoplePerSheet;
     people_ = std::min(kPeoplePerSheet, crops_.count() - first_);
     const auto sheet_path = [&](std::string_view kind) {
-      return report_.sheets.emplace_back(options_.out / fmt::format("{}-{}-{:03}.png", kind, crops_.size(), page + 1));
+      return report_.sheets.emplace_back(options_.out / formatted("{}-{}-{:03}.png", kind, crops_.size(), page + 1));
     };
     std::vector<std::vector<Image>> rows = sampled_rows();
     if (rebuilder_) insert_rebuilt(*rebuilder_, rows);
@@ -89,7 +87,7 @@ class Sampler {
     const std::filesystem::path folder = options_.out / std::to_string(crops_.size());
     std::filesystem::create_directories(folder);
     parallel_for(images.size(), options_.crops.threads, [&](std::size_t i) {
-      write_png(folder / fmt::format("{}_{}.png", crops_.name(first_ + i / codes), i % codes), images[i]);
+      write_png(folder / formatted("{}_{}.png", crops_.name(first_ + i / codes), i % codes), images[i]);
     });
     std::vector<std::vector<Image>> rows = rows_of(images);
     for (std::size_t i = 0; i < images.size(); ++i) {
@@ -127,8 +125,8 @@ class Sampler {
 
 void require_maps_for(const Model& model, const Dataset& dataset) {
   if (model.config().use_maps && !dataset.has_labels()) {
-    throw Error(fmt::format("{} was trained with label maps, and {} has none; use a model that was trained without",
-                            model.file().path().string(), dataset.root().string()));
+    throw Error(formatted("{} was trained with label maps, and {} has none; use a model that was trained without",
+                          model.file().path().string(), dataset.root().string()));
   }
 }
 
@@ -154,13 +152,13 @@ Code interpolate(const Code& from, const Code& to, double fraction) {
 }
 
 std::string SampleReport::text() const {
-  std::string lines = fmt::format("{} people of the {} split, at {} pixels\n\n{:32} inside  outside the mask\n", people,
-                                  split_name(split), size, "Mean absolute difference");
+  std::string lines = formatted("{} people of the {} split, at {} pixels\n\n{:32} inside  outside the mask\n", people,
+                                split_name(split), size, "Mean absolute difference");
   for (const auto& [name, difference] : differences) {
-    lines += fmt::format("{:32} {:6.3f}  {:7.3f}\n", name + (name == "spread" ? " between two codes" : " against real"),
-                         difference.inside(), difference.outside());
+    lines += formatted("{:32} {:6.3f}  {:7.3f}\n", name + (name == "spread" ? " between two codes" : " against real"),
+                       difference.inside(), difference.outside());
   }
-  return lines + fmt::format("\nContact sheet: {}\n", sheets.front().string());
+  return lines + formatted("\nContact sheet: {}\n", sheets.front().string());
 }
 
 std::string SampleReport::json() const {
