@@ -9,12 +9,15 @@ set_property(SOURCE program.cpp PROPERTY COMPILE_DEFINITIONS PMC_VERSION="${PROJ
 
 add_custom_target(programs)
 
-# The program pmc_NAME from NAME.cpp. Its target is NAME_app, since pmc_train is the library's.
+# The program pmc_NAME from NAME.cpp. Its target is NAME_app, since pmc_train is the library's. The tests link
+# NAME_main once more, with the emulator.
 function(pmc_program name)
-  add_executable(${name}_app ${name}.cpp)
+  add_library(${name}_main OBJECT ${name}.cpp)
+  target_link_libraries(${name}_main PUBLIC pmc_program ${ARGN})
+  target_precompile_headers(${name}_main REUSE_FROM pmc_program)
+  add_executable(${name}_app)
   set_target_properties(${name}_app PROPERTIES OUTPUT_NAME pmc_${name})
-  target_link_libraries(${name}_app PRIVATE pmc_program ${ARGN})
-  target_precompile_headers(${name}_app REUSE_FROM pmc_program)
+  target_link_libraries(${name}_app PRIVATE ${name}_main)
   add_dependencies(programs ${name}_app)
   if(PMC_INSTALL)
     install(TARGETS ${name}_app)

@@ -1,314 +1,297 @@
 #!/usr/bin/env bash
-# Does everything that needs a GPU, goes on after a failure, and writes one report. See docs/gpu.md.
+# Does everything that needs a GPU, one thing at a time and the most valuable first. Each result is written at once, and
+# it goes on after a failure. See docs/gpu.md.
 set -uo pipefail
 
 usage() {
   cat <<'END'
-Usage: bench/gpu_check.sh [--out DIR] [--seconds N] [--batch N] [PART ...]
+Usage: bench/gpu_check.sh [OPTION ...] [PART ...]
 
-  --out DIR    For report.txt and what goes with it (default: build-gpu/report)
-  --seconds N  Stop whatever still runs after this long (default: 570)
-  --batch N    For the timings (default: 1)
+  --out DIR        For report.txt and what goes with it (default: gpu-report)
+  --seconds N      Stop whatever still runs after this long (default: 570)
+  --programs DIR   A build or an unpacked bundle (default: this bundle, build-bundle's, or build)
+  --preset NAME    For the timings: paper (the default) or default
+  --batch N        For the timings and for train (default: 1)
+  --rehearse       Everything scaled down, for the emulator's programs: --programs build/emulated
 
-Parts (default: tests parity sanitizer demo 1 3j):
-  tests        The GPU tests
-  parity       Parity with PyTorch in both precisions: the cascade, pix2pixHD and PS-GAN
-  sanitizer    The hand-written kernels under compute-sanitizer
-  demo         Train the demo, sample from it, and resume a run
-  1 2 2j 3 3j  Time that phase of the paper's model beside the peer; j is joint
-  sample       Time sampling at stage 3 beside the peer
-  levers       Time phases 1 and 3 joint with each of the back end's levers off
-  blocks       Time each block, each launch of phases 1 and 3 joint, and every candidate for every layer
-  ranks        NCCL, resuming after faults and, with two GPUs and mpirun, training on both
-  build        Only build
+Parts run in the order given (default: smoke 1 3j tests parity demo memcheck):
+  smoke            Describe the card, take a few steps, and check one case against PyTorch
+  1 2 2j 3 3j      Time that phase beside PyTorch's graph mode; j is joint
+  sample           Time sampling at stage 3 likewise
+  compiled         Also time torch.compile in the phases before it, which takes minutes each
+  tests            The GPU tests
+  parity           Parity with PyTorch in each precision: the cascade, pix2pixHD and PS-GAN
+  demo             Train the demo, sample from it, and resume a run
+  memcheck         The hand-written kernels under compute-sanitizer
+  racecheck        The same, for races in shared memory
+  levers           Time phases 1 and 3 joint with each of the back end's levers off
+  blocks           Time each block, each launch of phases 1 and 3 joint, and every candidate for each
+  faults           Resuming after kills and damage
+  ranks            Training on two GPUs. It needs a build with MPI and NCCL, which a bundle is not
+  train            Train the default recipe through all its phases, and bring back sheets and scores:
+    --data DIR       The data set
+    --minutes N      About how long to train (default: 5)
+    --vgg FILE       Without it, there is no perceptual loss
+    --inception FILE Without it, the only scores are the validation error and the spread
 END
 }
 
-out=build-gpu/report seconds=570 batch=1 parts=()
+here=$(realpath "$(dirname "$0")")
+out=gpu-report seconds=570 programs="" preset=paper batch=1 rehearse="" data="" minutes=5 vgg="" inception="" parts=()
 while (($#)); do
   case $1 in
-    --out) out=$(realpath -m "${2:?--out needs a folder}") && shift ;;
-    --seconds | --batch)
+    --out | --programs | --data | --vgg | --inception) declare "${1#--}=$(realpath -m "${2:?$1 needs a path}")" && shift ;;
+    --seconds | --batch | --minutes)
       [[ ${2:-} =~ ^[1-9][0-9]*$ ]] || { echo "$1 needs a positive number" >&2 && exit 2; }
       declare "${1#--}=$2" && shift
       ;;
-    tests | parity | sanitizer | demo | 1 | 2 | 2j | 3 | 3j | sample | levers | blocks | ranks | build) parts+=("$1") ;;
+    --preset)
+      [[ ${2:-} =~ ^(paper|default)$ ]] || { echo "--preset is paper or default" >&2 && exit 2; }
+      preset=$2 && shift
+      ;;
+    --rehearse) rehearse=yes ;;
+    smoke | 1 | 2 | 2j | 3 | 3j | sample | compiled | tests | parity | demo | memcheck | racecheck | levers | blocks | \
+      faults | ranks | train) parts+=("$1") ;;
     -h | --help) usage && exit 0 ;;
     *) echo "there is no part or option $1" >&2 && usage >&2 && exit 2 ;;
   esac
   shift
 done
-((${#parts[@]})) || parts=(tests parity sanitizer demo 1 3j)
+((${#parts[@]})) || parts=(smoke 1 3j tests parity demo memcheck)
+[[ " ${parts[*]} " != *" train "* || -d $data ]] || { echo "train needs --data, with a data set's folder" >&2 && exit 2; }
 
-cd "$(dirname "$0")/.." || exit
-build=$PWD/build-gpu
-bin=$build/bin work=$build/work logs=$build/work/logs report=$out/report.txt
-python=${PYTHON:-python3} device=cuda precision=bf16
-rm -rf "$work"
-mkdir -p "$logs" "$out" || exit
-rm -f "$out"/{card.json,demo.png,logs.tar.gz}
-export PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1 TORCHINDUCTOR_CACHE_DIR=$build/inductor
-# The checks tune on a busy card, so their choices reach neither the timings nor the user's cache.
-export XDG_CACHE_HOME=$work/cache-of-checks
+work=$(mktemp -d) && mkdir -p "$work/logs" "$out" || exit
+trap 'rm -rf "$work"' EXIT
+if [[ -z $programs && -d $here/../bin ]]; then
+  programs=$here/..
+elif [[ -z $programs && -f $here/../build-bundle/pmc-gpu.tar.gz ]]; then
+  tar -xzf "$here/../build-bundle/pmc-gpu.tar.gz" -C "$work" && programs=$work/pmc-gpu
+fi
+: "${programs:=$here/../build}"
+bin=$programs/bin tests=$programs/test logs=$work/logs report=$out/report.txt python=${PYTHON:-python3}
+[[ -x $bin/pmc_bench ]] || { echo "$bin has no pmc_bench: run make test, or bench/gpu_bundle.sh" >&2 && exit 2; }
 
-wants() { [[ " ${parts[*]} " == *" $1 "* ]]; }
+export PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1 XDG_CACHE_HOME=$work/cache
+# Where cuDNN, cuBLAS and NCCL came with PyTorch, both sides use the same ones.
+wheels=$("$python" -c 'import glob, nvidia; print(*(d for p in nvidia.__path__ for d in glob.glob(p + "/*/lib")), sep=":")' 2>/dev/null)
+[[ -z $wheels ]] || export LD_LIBRARY_PATH=$wheels${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+
+# What a rehearsal scales down. PyTorch has no emulator, so there it runs on the CPU.
+narrow=() few=() peer_graph=(--device cuda --modes graph) peer_compiled=(--device cuda --modes compiled-graph --autotune)
+parity_device=cuda demo_steps=(20 40 60) demo_size=() demo_frames=() block_size=()
+if [[ $rehearse ]]; then
+  narrow=(--set width=8 max_width=8 'sizes=[16,32,64]' 'encoder_block="none"' 'decoder_block="none"') few=(--rounds 1)
+  peer_graph=(--norms plain) peer_compiled=(--norms plain) parity_device=reference demo_steps=(1 2 3)
+  demo_size=("${narrow[@]}" 'sizes=[16,32]' epochs=1) demo_frames=(--frames 2 --val-frames 2)
+  block_size=(--filter carb --size 4 --channels 8)
+fi
+
 verdict() { printf '%-7s %-28s %s\n' "$@" | tee -a "$report"; }
-passed() { [[ -e $work/$1.passed ]]; }
+note() { sed 's/^/        /' | cut -c1-300 | tee -a "$report"; }
 
 # check NAME LIMIT COMMAND...: runs it for at most LIMIT seconds, and reports how that went.
 check() {
   local name=$1 limit=$(($2 < seconds - SECONDS ? $2 : seconds - SECONDS)) start=$SECONDS log=$logs/$1.txt status
   shift 2
-  if ((limit <= 0)); then
-    verdict TIMEOUT "$name" "no time was left"
-    return 1
-  fi
+  ((limit > 0)) || { verdict TIMEOUT "$name" "no time was left" && return 1; }
   timeout --kill-after 5 "$limit" "$@" >"$log" 2>&1 &
-  echo $! >"$work/$name.pid"
   wait $!
   status=$?
-  rm "$work/$name.pid"
-  if ((status == 0)); then
-    verdict PASS "$name" "$((SECONDS - start)) s" && touch "$work/$name.passed"
+  if grep -q '^Rejected ' "$log"; then
+    verdict FAIL "$name" "the tuner rejected a candidate" && grep -m 5 '^Rejected ' "$log" | note
+  elif ((status == 0)); then
+    verdict PASS "$name" "$((SECONDS - start)) s"
   elif ((status == 77)) || grep -q 'Device not supported' "$log"; then
     verdict SKIP "$name" "$(grep -m1 -E 'skipped|Device not supported' "$log")"
   elif ((status == 124 || SECONDS - start >= limit)); then
     verdict TIMEOUT "$name" "after $limit s"
   else
-    verdict FAIL "$name" "status $status after $((SECONDS - start)) s"
+    verdict FAIL "$name" "status $status after $((SECONDS - start)) s" && tail -n 20 "$log" | note
   fi
-  passed "$name"
+  tar -czf "$out/logs.tar.gz" -C "$work" logs
+  return $((status != 0))
 }
 
-# timeout gives each command a process group of its own, which Ctrl-C does not reach.
-stop() {
-  jobs -p | cat - "$work"/*.pid 2>/dev/null | xargs -r kill 2>/dev/null
-  exit 130
-}
-trap stop INT TERM
+# timeout gives its command a process group of its own, which Ctrl-C does not reach.
+trap 'jobs -p | xargs -r kill; exit 130' INT TERM
 
-build_programs() {
-  local options=(-DPMC_CUDA=ON -DPMC_MATIO=OFF) capability
-  if [[ -f build-pack/libraries.tar.gz ]]; then
-    mkdir -p "$build/libraries" && tar -xzf build-pack/libraries.tar.gz -C "$build/libraries"
-    options+=("-DCMAKE_PREFIX_PATH=$build/libraries")
-  fi
-  capability=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | tr -d . | sort -u | paste -sd';')
-  [[ $capability =~ ^[0-9\;]+$ ]] && options+=("-DCMAKE_CUDA_ARCHITECTURES=$capability")
-  # Make would build the targets one after another.
-  command -v ninja >/dev/null && options+=(-G Ninja)
-  check configure 120 cmake -S . -B "$build" "${options[@]}" &&
-    check build "$seconds" cmake --build "$build" --parallel "$(nproc)" \
-      --target bench_app data_app sample_app train_app test_cuda_gpu describe_card
+# pmc's own choice for this card and build: bf16, or fp32 before Ampere.
+find_precision() {
+  check steps 120 "$bin/pmc_bench" step --device cuda --json --rounds 1 --set width=8 max_width=8 sizes=16 || return
+  precision=$(sed -n 's/.*"precision":"\([a-z0-9]*\)".*/\1/p' "$logs/steps.txt")
+  head -n 1 "$logs/steps.txt" | note
 }
 
-start_tests() {
-  local tag
-  for tag in ops kernels candidates products step inception; do
-    check "test-$tag" 240 "$build/test/test_cuda_gpu" "[$tag]" &
-  done
+# parity NAME PRECISION DEVICE OPTION...: a case holds all its settings, which start from the paper's or from --recipe.
+parity() {
+  check "parity-$1-$2" 240 "$python" "$here/parity.py" --limits "$2" \
+    --engine "${bin@Q}/pmc_bench replay --device $3 --precision $2" "${@:4}" && grep ' limit ' "$logs/parity-$1-$2.txt" | note
 }
+small=(--set width=16 max_width=64)
 
-# parity.py takes no preset: its cases hold all their settings, which start from the paper's or from --recipe.
-start_parity() {
-  local type small=(--set width=16 max_width=64)
-  for type in fp32 bf16; do
-    local parity=(env OMP_NUM_THREADS=2 "$python" bench/parity.py --limits "$type"
-      --engine "'$bin/pmc_bench' replay --device $device --precision $type")
-    check "parity-1-$type" 240 "${parity[@]}" --stage 1 &
-    check "parity-2j-$type" 240 "${parity[@]}" --stage 2 --joint "${small[@]}" &
-    check "parity-3j-$type" 240 "${parity[@]}" --stage 3 --joint --batch 2 "${small[@]}" lambda_vgg=0 &
-    check "parity-default-$type" 240 "${parity[@]}" --recipe --stage 2 --joint "${small[@]}" &
-    check "parity-pix2pixhd-$type" 240 "${parity[@]}" "${small[@]}" 'system="pix2pixhd"' 'sizes=[64]' lambda_l1=0 \
-      lambda_vgg=0 &
-    check "parity-ps-gan-$type" 240 "${parity[@]}" "${small[@]}" 'system="ps-gan"' 'sizes=[128]' lambda_l1=100 \
-      lambda_vgg=0 latent_dim=32 use_maps=false &
-  done
-}
-
-start_sanitizer() {
-  local tool tag sanitizer
-  sanitizer=$(PATH=$PATH:/usr/local/cuda/bin command -v compute-sanitizer)
-  for tool in memcheck racecheck; do
-    for tag in kernels products; do
-      if [[ -z $sanitizer ]]; then
-        verdict SKIP "$tool-$tag" "compute-sanitizer is not installed"
-      else
-        check "$tool-$tag" 240 "$sanitizer" --tool "$tool" --error-exitcode 1 --report-api-errors no \
-          "$build/test/test_cuda_gpu" "[$tag]" &
-      fi
-    done
-  done
-}
-
-run_demo() {
-  local train=("$bin/pmc_train" --preset demo --data "$work/data" --device "$device")
-  check demo-data 60 "$bin/pmc_data" demo "$work/data" || return
-  # A run that is stopped once more than its copy must still end with the same bits.
-  check demo-start 90 "${train[@]}" --out "$work/run" --max-steps 20 && cp -r "$work/run" "$work/copy" &&
-    check demo-resume 60 "${train[@]}" --out "$work/run" --max-steps 60 &&
-    check demo-copy 60 "${train[@]}" --out "$work/copy" --max-steps 40 &&
-    check demo-copy-resume 60 "${train[@]}" --out "$work/copy" --max-steps 60 &&
-    check demo-same-bits 10 cmp "$work"/{run,copy}/model-32.safetensors
-  check demo-train 240 "${train[@]}" --out "$work/run" &&
-    check demo-sample 60 "$bin/pmc_sample" --model "$work/run" --data "$work/data" --out "$work/samples" \
-      --device "$device" --rebuild --json &&
-    cp "$(sed -n 's/^Samples: //p' "$logs/demo-train.txt")" "$out/demo.png"
-}
-
-run_ranks() {
-  local targets=(test_faults test_ranks) cards
-  cards=$(nvidia-smi --list-gpus 2>/dev/null | grep -c '^GPU')
-  grep -q 'pmc: NCCL' "$logs/configure.txt" && targets+=(test_cuda_nccl)
-  check build-ranks "$seconds" cmake --build "$build" --parallel "$(nproc)" --target "${targets[@]}" || return
-  check test-resume 240 "$build/test/test_faults" "[resume]" &
-  if [[ ${targets[*]} != *nccl ]]; then
-    verdict SKIP test-nccl "the build found no NCCL"
-    verdict SKIP test-ranks "the build found no NCCL"
+part_smoke() {
+  if [[ $rehearse ]]; then
+    verdict SKIP card "only the real cuDNN describes a card"
   else
-    check test-nccl 120 "$build/test/test_cuda_nccl"
-    if ((cards < 2)); then
-      verdict SKIP test-ranks "it needs two GPUs, and there are $cards"
-    elif ! command -v mpirun >/dev/null; then
-      verdict SKIP test-ranks "mpirun is not installed"
-    else
-      check test-ranks 300 env PMC_TEST_DEVICE=cuda "$build/test/test_ranks"
-    fi
+    check card 30 "$tests/describe_card" && cp "$logs/card.txt" "$out/card.json"
   fi
-  wait
+  parity smoke "$precision" cuda "${small[@]}" 'sizes=[32]'
 }
 
-# The first run tunes, and the rest start from its choices. Without products, the libraries are tuned again.
-time_levers() {
-  local part lever name
-  for lever in tuning none injection sums followers side-by-side updates overlap priority timing products; do
-    for part in 1 3j; do
-      commands_for "$part"
-      name=lever-$part-$lever
-      case $lever in
-        tuning | none) check "$name" 240 "${ours[@]}" ;;
-        *) check "$name" 240 env PMC_CUDA_OFF="$lever" "${ours[@]}" ;;
-      esac
-    done
+part_parity() {
+  local type
+  for type in $(printf '%s\n' "$precision" fp32 | uniq); do
+    local on=("$type" "$parity_device")
+    parity 1 "${on[@]}" --stage 1
+    parity 2j "${on[@]}" --stage 2 --joint "${small[@]}"
+    parity 3j "${on[@]}" --stage 3 --joint --batch 2 "${small[@]}" lambda_vgg=0 'sizes=[32,64,128]'
+    parity default "${on[@]}" --recipe --stage 2 --joint "${small[@]}" lambda_vgg=0
+    parity pix2pixhd "${on[@]}" "${small[@]}" 'system="pix2pixhd"' 'sizes=[64]' lambda_l1=0 lambda_vgg=0
+    parity ps-gan "${on[@]}" "${small[@]}" 'system="ps-gan"' 'sizes=[128]' lambda_l1=100 lambda_vgg=0 latent_dim=32 \
+      use_maps=false
   done
 }
 
-write_levers() {
-  local log
-  printf '\n== levers\n%-20s %9s %9s\n' "phase and lever off" ms launches
-  for log in "$logs"/lever-*.txt; do
-    [[ $log == *-tuning.txt ]] && continue
-    "$python" - "$(basename "$log" .txt | cut -d- -f2-)" "$log" <<'END'
-import json, sys
-for row in (json.loads(line) for line in open(sys.argv[2]) if line.startswith("{")):
-    print(f"{sys.argv[1]:20} {row['ms']:9.3f} {row['launches']:9}")
-END
-  done
+part_tests() {
+  local tags=(ops kernels products step candidates inception) tag
+  [[ $rehearse ]] && tags=(kernels) # `make test` runs the rest on the emulator.
+  for tag in "${tags[@]}"; do check "test-$tag" 240 "$tests/test_cuda_gpu" "[$tag]"; done
 }
 
-# Merged launches are timed against their parts. With merging off, each layer's own kernels are timed against cuDNN's.
-time_launches() {
-  local part
-  check blocks 200 "$bin/pmc_bench" blocks --device "$device" --launches
-  for part in 1 3j; do
-    commands_for "$part"
-    check "launches-$part" 200 "${ours[@]}" --launches --rounds 3
-    check "layers-$part" 200 env PMC_CUDA_OFF=injection,sums,followers,side-by-side,updates \
-      "${ours[@]}" --launches --rounds 3
+sanitize() {
+  local tag sanitizer
+  sanitizer=$(PATH=$PATH:/usr/local/cuda/bin command -v compute-sanitizer)
+  for tag in kernels products; do
+    if [[ -z $sanitizer || $rehearse ]]; then
+      verdict SKIP "$1-$tag" "it needs compute-sanitizer and a real card"
+    else
+      check "$1-$tag" 240 "$sanitizer" --tool "$1" --error-exitcode 1 --report-api-errors no "$tests/test_cuda_gpu" "[$tag]"
+    fi
   done
 }
+part_memcheck() { sanitize memcheck; }
+part_racecheck() { sanitize racecheck; }
 
-# Sets `ours` and `peer` to the two commands that time this part.
+part_demo() {
+  local train=("$bin/pmc_train" --preset demo --data "$work/data" --device cuda "${demo_size[@]}")
+  check demo-data 60 "$bin/pmc_data" demo "$work/data" "${demo_frames[@]}" || return
+  # A run that is stopped once more than its copy must still end with the same bits.
+  check demo-start 90 "${train[@]}" --out "$work/run" --max-steps "${demo_steps[0]}" && cp -r "$work/run" "$work/copy" &&
+    check demo-resume 60 "${train[@]}" --out "$work/run" --max-steps "${demo_steps[2]}" &&
+    check demo-copy 60 "${train[@]}" --out "$work/copy" --max-steps "${demo_steps[1]}" &&
+    check demo-copy-resume 60 "${train[@]}" --out "$work/copy" --max-steps "${demo_steps[2]}" &&
+    check demo-same-bits 10 cmp "$work"/{run,copy}/"$(basename "$(find "$work/run" -name 'model-*' | sort | head -n 1)")"
+  check demo-train 240 "${train[@]}" --out "$work/run" &&
+    check demo-sample 60 "$bin/pmc_sample" --model "$work/run" --data "$work/data" --out "$work/samples" --device cuda \
+      --people 2 --rebuild --json && cp "$(sed -n 's/^Samples: //p' "$logs/demo-train.txt")" "$out/demo.png"
+}
+
+part_faults() {
+  [[ $rehearse ]] && verdict SKIP faults "\`make test\` runs these on the CPU" && return
+  check faults 400 "$tests/test_faults" "[resume]"
+}
+
+# One rank shows nothing: NCCL then only copies.
+part_ranks() {
+  if (($(nvidia-smi --list-gpus 2>/dev/null | grep -c '^GPU') < 2)) || [[ ! -x $tests/test_ranks ]]; then
+    verdict SKIP ranks "it needs two GPUs, and a build with MPI and NCCL"
+  else
+    check ranks 300 env PMC_TEST_DEVICE=cuda "$tests/test_ranks"
+  fi
+}
+
+# Sets `ours` and `peer` to the two commands that time this phase.
 commands_for() {
   local shape=(--stage "${1%j}") subcommand=step job=train
   [[ $1 == *j ]] && shape+=(--joint)
   [[ $1 == sample ]] && shape=(--stage 3) subcommand=sample job=sample
-  shape+=(--batch "$batch" --device "$device" --precision "$precision")
-  ours=("$bin/pmc_bench" "$subcommand" --preset paper "${shape[@]}" --json)
-  peer=("$python" bench/peer_bench.py --job "$job" "${shape[@]}")
+  shape+=(--preset "$preset" --batch "$batch" --precision "$precision" "${few[@]}" "${narrow[@]}")
+  ours=("$bin/pmc_bench" "$subcommand" --device cuda --json "${shape[@]}")
+  peer=("$python" "$here/peer_bench.py" --job "$job" "${shape[@]}")
 }
 
-# The peer takes minutes to compile, so all its variants fill Inductor's cache at once while the other checks run.
-# They stop early enough to leave the timings the last two fifths of the time.
-start_compiling() {
-  commands_for "$1"
-  local limit=$((seconds * 3 / 5 - SECONDS))
-  local compile=(env TORCHINDUCTOR_COMPILE_THREADS=4 nice "${peer[@]}" --modes compiled-graph --rounds 1)
-  check "compile-$1" "$limit" "${compile[@]}" &
-  check "compile-$1-autotuned" "$limit" "${compile[@]}" --autotune &
+# timed NAME LIMIT COMMAND...
+timed() { check "$@" && "$python" "$here/compare_timings.py" fastest "$logs/$1.txt" | note; }
+
+phases=()
+time_phase() {
+  phases+=("$1") && commands_for "$1"
+  timed "time-$1-pmc" 120 "${ours[@]}"
+  timed "time-$1-graph" 120 "${peer[@]}" "${peer_graph[@]}"
 }
 
-time_compiled() {
-  commands_for "$1"
-  if passed "compile-$1-autotuned"; then
-    check "time-$1-autotuned" 150 "${peer[@]}" --modes compiled-graph --autotune
-  elif passed "compile-$1"; then
-    check "time-$1-compiled" 150 "${peer[@]}" --modes compiled-graph
-  fi
-}
-
-write_details() {
-  local kind name log
-  for log in "$logs"/{configure,parity-*,demo-sample,comparison,blocks}.txt; do
-    [[ -f $log ]] || continue
-    printf '\n== %s\n' "$(basename "$log" .txt)"
-    if [[ $log == */configure.txt ]]; then grep -E 'pmc:|identification' "$log"; else tail -n 40 "$log"; fi
+part_compiled() {
+  local phase
+  for phase in "${phases[@]}"; do
+    commands_for "$phase"
+    timed "time-$phase-compiled" "$seconds" "${peer[@]}" "${peer_compiled[@]}"
   done
-  while read -r kind name _; do
-    [[ $kind =~ FAIL|TIMEOUT && -s $logs/$name.txt ]] || continue
-    printf '\n== %s %s, the end of its log\n' "$kind" "$name"
-    tail -n 30 "$logs/$name.txt" | cut -c1-300
-  done <<<"$1"
+}
+
+# A lever that leaves the candidates alone starts from the choices that the first run saved.
+part_levers() {
+  local phase lever levers=(wgmma early-launch injection sums followers side-by-side updates overlap priority timing products)
+  [[ $rehearse ]] && levers=(products)
+  for phase in 1 3j; do
+    commands_for "$phase"
+    timed "lever-$phase-none" 120 "${ours[@]}"
+    timed "lever-$phase-32-queues" 120 env CUDA_DEVICE_MAX_CONNECTIONS=32 "${ours[@]}"
+    for lever in "${levers[@]}"; do
+      timed "lever-$phase-$lever" 120 env PMC_CUDA_OFF="${rehearse:+timing,checking,}$lever" "${ours[@]}"
+    done
+    [[ $rehearse ]] && break
+  done
+}
+
+part_blocks() {
+  local phase
+  check blocks 200 "$bin/pmc_bench" blocks --device cuda --launches "${few[@]}" "${block_size[@]}"
+  for phase in 1 3j; do
+    commands_for "$phase"
+    check "launches-$phase" 200 "${ours[@]}" --launches ${rehearse:+--filter down.0}
+    [[ $rehearse ]] && break
+  done
+}
+
+# A dry run of one epoch says how many fit into the time.
+part_train() {
+  local train=("$bin/pmc_train" --data "$data" --device cuda --out "$work/trained" "${demo_size[@]}" --set "batch=$batch")
+  local epochs hours mins secs
+  if [[ $vgg ]]; then train+=(--vgg "$vgg"); else train+=(--set lambda_vgg=0); fi
+  check train-forecast 300 "${train[@]}" --set epochs=10 --dry-run || return
+  IFS=: read -r hours mins secs < <(sed -n 's/^Expected time, without checkpoints: //p' "$logs/train-forecast.txt")
+  epochs=$((600 * minutes / (3600 * hours + 60 * 10#$mins + 10#$secs + 1)))
+  [[ $rehearse || $epochs == 0 ]] && epochs=1
+  check train "$seconds" "${train[@]}" --set "epochs=$epochs"
+  { echo "$epochs epochs a stage" && grep -i 'validation error' "$logs/train.txt"; } | note
+  mkdir -p "$work/results" && cp -r "$work"/trained/{samples,log.jsonl,config.json} "$work/results"
+  check train-sample 120 "$bin/pmc_sample" --model "$work/trained" --data "$data" --device cuda --people 8 \
+    --out "$work/results/painted"
+  [[ $inception ]] && check train-scores 300 "$bin/pmc_eval" fid --model "$work/trained" --data "$data" --device cuda \
+    --inception "$inception" && note <"$logs/train-scores.txt"
+  tar -czf "$out/training.tar.gz" -C "$work" results
 }
 
 {
   date -u
-  echo "Parts: ${parts[*]}; batch $batch; $(nproc) cores; commit $(git rev-parse --short HEAD 2>/dev/null)"
-  nvidia-smi --query-gpu=name,driver_version,memory.total --format=csv,noheader
+  echo "Parts: ${parts[*]}; $preset at batch $batch; $(nproc) cores; $(cat "$programs/VERSION" 2>/dev/null || echo "a build")"
+  nvidia-smi --query-gpu=name,driver_version,memory.total --format=csv,noheader 2>/dev/null
   echo
-} 2>&1 | tee "$report"
+} | tee "$report"
 
-timed=()
-for part in 1 3j 2 2j 3 sample; do wants "$part" && timed+=("$part"); done
-for part in "${timed[@]}"; do start_compiling "$part"; done
-
-if build_programs && [[ ${parts[*]} != build ]]; then
-  check card 30 "$build/test/describe_card" && cp "$logs/card.txt" "$out/card.json"
-  wants tests && start_tests
-  wants parity && start_parity
-  wants sanitizer && start_sanitizer
-  if wants demo; then run_demo & fi
-  if wants ranks; then run_ranks & fi
-  wait
-  # From here on, one process at a time has the card.
-  XDG_CACHE_HOME=$work/cache-of-timings
-  wants levers && time_levers
-  for part in "${timed[@]}"; do
-    commands_for "$part"
-    check "time-$part-pmc" 120 "${ours[@]}"
-    check "time-$part-graph" 120 "${peer[@]}" --modes graph
+if find_precision; then
+  for part in "${parts[@]}"; do
+    if [[ $part =~ ^([123]j?|sample)$ ]]; then time_phase "$part"; else "part_$part"; fi
   done
-  wants blocks && time_launches
 fi
-wait
-for part in "${timed[@]}"; do time_compiled "$part"; done
-# The comparison takes no time, and must not be what is left out.
-((${#timed[@]})) && seconds=$((SECONDS + 10)) check comparison 10 "$python" bench/compare_timings.py "$logs" "${timed[@]}"
-
-if grep -h '^Rejected ' "$logs"/*.txt | sort -u >"$work/rejected.txt"; then
-  mv "$work/rejected.txt" "$logs/tuner.txt"
-  verdict FAIL tuner "it rejected $(wc -l <"$logs/tuner.txt") candidates"
+if ((${#phases[@]})); then
+  # The comparison takes no time, and must not be what is left out. An emulator's times mean nothing.
+  seconds=$((SECONDS + 10))
+  check comparison 10 "$python" "$here/compare_timings.py" table "$logs" "${phases[@]}" ${rehearse:+--least 0} &&
+    note <"$logs/comparison.txt"
 fi
 
-verdicts=$(grep -E '^(PASS|SKIP|FAIL|TIMEOUT) ' "$report")
-count() { grep -c "^$1 " <<<"$verdicts"; }
-{
-  write_details "$verdicts"
-  passed lever-1-tuning && write_levers
-  echo
-  echo "$(count PASS) passed, $(count FAIL) failed, $(count TIMEOUT) out of time, $(count SKIP) skipped, in $SECONDS s"
-} | tee -a "$report"
-tar -czf "$out/logs.tar.gz" -C "$work" logs
-echo "Report: $(realpath "$report")"
-# The peer's compiled variants are for comparison only.
-! grep -E '^(FAIL|TIMEOUT) ' <<<"$verdicts" | grep -vE ' (compile-|time-.*-(compiled|autotuned) )' >/dev/null
+count() { grep -c "^$1 " "$report"; }
+printf '\n%s\n' "$(count PASS) passed, $(count FAIL) failed, $(count TIMEOUT) out of time, $(count SKIP) skipped, in $SECONDS s" |
+  tee -a "$report"
+(($(count FAIL) + $(count TIMEOUT) == 0))

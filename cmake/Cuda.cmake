@@ -73,13 +73,14 @@ set(CMAKE_CUDA_COMPILER ${nvcc})
 set(CMAKE_CUDA_RUNTIME_LIBRARY None)
 set(chosen_architectures "${CMAKE_CUDA_ARCHITECTURES}$ENV{CUDAARCHS}")
 enable_language(CUDA)
-# Machine code runs on later cards of its own generation, and the driver compiles Hopper's PTX for any newer one.
+# Machine code runs on later cards of its own generation, and the driver compiles PTX for any newer one.
+# Only 90a has wgmma.
 if(NOT chosen_architectures)
   # Not in the cache, where a parent project's CUDA code would find it.
   unset(CMAKE_CUDA_ARCHITECTURES CACHE)
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80 90a-real)
   if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
-    list(APPEND CMAKE_CUDA_ARCHITECTURES 100-real 120-real)
+    list(APPEND CMAKE_CUDA_ARCHITECTURES 100 120-real)
   endif()
 endif()
 # The host compiler's own folder would offer the linker its older libstdc++ ahead of ours.

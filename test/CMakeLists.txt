@@ -8,19 +8,25 @@ target_compile_options(pmc_test_support PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-O0>)
 target_precompile_headers(pmc_test_support PRIVATE ${PMC_COMMON_HEADERS} <nlohmann/json.hpp> support/catch.hpp)
 set_property(SOURCE support/main.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
 
-# pmc_test(NAME SOURCES ... LIBRARIES ...) is the program test_NAME, and a CTest test of that name.
-# Exit status 77 means skipped.
+# pmc_test(NAME SOURCES ... LIBRARIES ... [PARTS ...]) is the program test_NAME, and a CTest test of that name. Each of
+# PARTS is a tag, whose cases become a test of their own, NAME_TAG. Exit status 77 means skipped.
 function(pmc_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;PARTS")
   add_executable(test_${name} ${arg_SOURCES})
   target_link_libraries(test_${name} PRIVATE pmc_test_support ${arg_LIBRARIES})
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
   target_precompile_headers(test_${name} REUSE_FROM pmc_test_support)
-  add_test(NAME ${name} COMMAND test_${name})
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+  set(rest "")
+  foreach(tag ${arg_PARTS})
+    add_test(NAME ${name}_${tag} COMMAND test_${name} [${tag}])
+    string(APPEND rest "~[${tag}]")
+  endforeach()
+  add_test(NAME ${name} COMMAND test_${name} ${rest})
+  list(TRANSFORM arg_PARTS PREPEND ${name}_)
+  # The reference loops' idle threads would spin on the core that the next test needs.
+  set_tests_properties(${name} ${arg_PARTS} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT OMP_WAIT_POLICY=passive)
 endfunction()
-set_property(SOURCE support/scratch.cpp PROPERTY COMPILE_DEFINITIONS
-             PMC_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" PMC_SOURCE="${PROJECT_SOURCE_DIR}")
+set_property(SOURCE support/scratch.cpp PROPERTY COMPILE_DEFINITIONS PMC_SOURCE="${PROJECT_SOURCE_DIR}")
 string(FIND "${CMAKE_CXX_FLAGS}" -fsanitize= sanitizer_at)
 target_compile_definitions(pmc_test_support PUBLIC PMC_SANITIZED=$<NOT:$<EQUAL:${sanitizer_at},-1>>)
 

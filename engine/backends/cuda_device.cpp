@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 
 #include "pmc/engine/backends/cuda_choices.hpp"
 #include "pmc/engine/backends/cuda_lanes.hpp"
 #include "pmc/engine/device.hpp"
-#include "pmc/kernels/cuda/fused.hpp"
+#include "pmc/kernels/cuda/features.hpp"
 #include "pmc/kernels/cuda/tuner.hpp"
 #include "pmc/kernels/error.hpp"
 #include "pmc/kernels/format.hpp"
@@ -15,6 +16,7 @@ namespace pmc {
 namespace {
 
 using kernels::cuda::check;
+using kernels::cuda::Levers;
 using kernels::cuda::make_event;
 using kernels::cuda::make_stream;
 using kernels::cuda::Shared;
@@ -24,6 +26,9 @@ constexpr int kLanes = 32;
 /// Of those, the ones that give way. Among equals a card starts blocks in the order of their launches, so the next link
 /// of a chain would wait behind the thousands of blocks of an update.
 constexpr int kBackgroundLanes = 8;
+
+using Clock = std::chrono::steady_clock;
+constexpr std::chrono::milliseconds kTuningBetweenSaves{500};
 
 std::string cuda_version(int number) { return formatted("{}.{}", number / 1000, number % 1000 / 10); }
 
@@ -51,8 +56,13 @@ int count_cards() {
                         cudaGetErrorString(status)));
 }
 
+struct Card {
+  cudaDeviceProp properties;
+  kernels::cuda::Features features;
+};
+
 /// Makes the card current, if this build can use it.
-cudaDeviceProp open_card(int index) {
+Card open_card(int index) {
   const int count = count_cards();
   if (index < 0 || index >= count) {
     throw Error(formatted("there is no GPU cuda:{}: the driver shows {}, numbered from 0", index, count));
@@ -60,7 +70,8 @@ cudaDeviceProp open_card(int index) {
   cudaDeviceProp card{};
   check(cudaGetDeviceProperties(&card, index), formatted("describe cuda:{}", index));
   check(cudaSetDevice(index), formatted("open cuda:{} ({})", index, card.name));
-  const cudaError_t status = kernels::cuda::probe_kernels();
+  kernels::cuda::Features features;
+  const cudaError_t status = compiled_features(features);
   if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction ||
       status == cudaErrorUnsupportedPtxVersion) {
     cudaGetLastError();
@@ -70,7 +81,13 @@ cudaDeviceProp open_card(int index) {
                   index, card.name, card.major, card.minor));
   }
   check(status, formatted("load kernels on cuda:{} ({})", index, card.name));
-  return card;
+  return {card, features};
+}
+
+Levers within(Levers levers, const kernels::cuda::Features& features) {
+  levers.wgmma &= features.wgmma;
+  levers.early_launch &= features.early_launch;
+  return levers;
 }
 
 std::size_t free_bytes() {
@@ -131,7 +148,7 @@ class CudaDevice final : public Device {
         free_at_start_(free_bytes()),
         least_free_(free_at_start_),
         queue_(options.stream ? borrowed(*options.stream) : make_stream()),
-        tuner_(kernels::cuda::Levers::from_environment(), card_.name, card_.multiProcessorCount, warn_) {
+        tuner_(within(Levers::from_environment(), card_.features), card_.properties, warn_) {
     if (tuner_.levers().cache && tuner_.levers().timing) tuner_.trust(file_.load());
   }
   ~CudaDevice() override {
@@ -142,7 +159,7 @@ class CudaDevice final : public Device {
   std::string description() const override { return formatted("cuda:{} ({})", index_, tuner_.platform()); }
   std::string location() const override { return formatted("cuda:{}", index_); }
   bool supports(DType compute) const override {
-    return compute == DType::f32 || (compute == DType::bf16 && card_.major >= 8);
+    return compute == DType::f32 || (compute == DType::bf16 && card_.features.bf16);
   }
   bool overlaps_tasks() const override { return tuner_.levers().overlap; }
 
@@ -152,6 +169,7 @@ class CudaDevice final : public Device {
   }
   Buffer allocate(std::size_t bytes) override {
     activate();
+    tuner_.rest();
     Buffer buffer = kernels::cuda::allocate_zeroed(bytes);
     note_memory();
     return buffer;
@@ -183,7 +201,9 @@ class CudaDevice final : public Device {
 
   kernels::Routine choose(const kernels::Kernel& kernel) override {
     activate();
-    return on_this_card(tuner_.choose(kernel));
+    const kernels::Routine routine = tuner_.choose(kernel);
+    keep_choices(kTuningBetweenSaves);
+    return on_this_card(routine);
   }
   std::vector<kernels::Routine> candidates(const kernels::Kernel& kernel) override {
     activate();
@@ -195,14 +215,14 @@ class CudaDevice final : public Device {
   std::optional<kernels::Routine> merge(const kernels::Kernel& kernel) override {
     activate();
     const std::optional<kernels::Routine> routine = tuner_.merge(kernel);
+    keep_choices(kTuningBetweenSaves);
     return routine ? std::optional(on_this_card(*routine)) : std::nullopt;
   }
   Choices choices() const override { return tuner_.choices(); }
   void adopt(const Choices& choices) override { tuner_.adopt(choices); }
 
   std::function<void()> record(std::vector<Task> tasks) override {
-    // With a lever off, the choices are not the best ones.
-    if (tuner_.levers() == kernels::cuda::Levers{}) file_.save(tuner_.proven());
+    keep_choices({});
     if (tasks.empty()) return [] {};
     activate();
     const int background = tuner_.levers().priority ? kBackgroundLanes : 0;
@@ -215,13 +235,13 @@ class CudaDevice final : public Device {
     }
     std::vector<Shared<cudaEvent_t>> events;
     const Shared<cudaGraphExec_t> graph =
-        kernels::cuda::capture(lanes_[0].get(), [&] { enqueue(tasks, lane_of, lanes, events); });
+        kernels::cuda::capture(lanes_[0].get(), [&] { enqueue(tasks, lane_of, lanes, background, events); });
     check(cudaGraphUpload(graph.get(), queue_.get()), "upload a graph");
     note_memory();
     // The tasks own what their launches point to, such as tickets.
-    return [this, graph, owners = std::make_shared<std::vector<Task>>(std::move(tasks))] {
+    return [this, graph, owners = std::move(tasks)] {
       activate();
-      const ProfiledRange range(owners->size() == 1 ? owners->front().label.c_str() : "graph");
+      const ProfiledRange range(owners.size() == 1 ? owners.front().label.c_str() : "graph");
       check(cudaGraphLaunch(graph.get(), queue_.get()), "launch a graph");
     };
   }
@@ -236,10 +256,17 @@ class CudaDevice final : public Device {
     };
     return routine;
   }
+  /// Saves them unless it has done so within `interval`, so that a program which is stopped loses little tuning.
+  void keep_choices(Clock::duration interval) {
+    // With a lever off, the choices are not the best ones.
+    if (tuner_.levers() != within({}, card_.features) || Clock::now() - saved_ < interval) return;
+    file_.save(tuner_.proven());
+    saved_ = Clock::now();
+  }
   void note_memory() { least_free_ = std::min(least_free_, free_bytes()); }
 
   /// During a capture on lane 0, each wait for an event becomes an edge of the graph. `events` outlive the capture.
-  void enqueue(const std::vector<Task>& tasks, const std::vector<int>& lane_of, int lanes,
+  void enqueue(const std::vector<Task>& tasks, const std::vector<int>& lane_of, int lanes, int background,
                std::vector<Shared<cudaEvent_t>>& events) const {
     const auto mark = [&](int lane) {
       cudaEvent_t event = events.emplace_back(make_event()).get();
@@ -258,10 +285,15 @@ class CudaDevice final : public Device {
       }
       try {
         const ProfiledRange range(tasks[i].label.c_str());
+        // Blocks that start early hold their multiprocessors while they wait, which background work must not.
+        const kernels::cuda::EarlyLaunches early(tuner_.levers().early_launch && lane_of[i] >= background);
         tasks[i].call(lanes_[lane_of[i]].get());
       } catch (const Error& error) {
         throw Error(formatted("{}: {}", tasks[i].label, error.what()));
       }
+#ifdef __CUDA_RUNTIME_API_H__ // TEMP
+      if (getenv("PMC_DUMP") && tasks.size() > 20) { cudaStreamCaptureStatus st; cudaGraph_t g; size_t n; cudaStreamGetCaptureInfo(lanes_[0].get(), &st, nullptr, &g); cudaGraphGetNodes(g, nullptr, &n); fprintf(stderr, "TASK\t%zu\t%d\t%s\t%s\n", n, lane_of[i], tasks[i].label.c_str(), joined(tasks[i].after, ",").c_str()); } // TEMP
+#endif // TEMP
       finished.push_back(mark(lane_of[i]));
     }
     for (int lane = 1; lane < lanes; ++lane) wait(0, mark(lane));
@@ -269,13 +301,14 @@ class CudaDevice final : public Device {
 
   std::function<void(const std::string&)> warn_;
   int index_;
-  cudaDeviceProp card_;
+  Card card_;
   std::size_t free_at_start_, least_free_;
   Shared<cudaStream_t> queue_;
   std::vector<Shared<cudaStream_t>> lanes_;  ///< Only ever captured.
   UploadRing uploads_;
   kernels::cuda::Tuner tuner_;
   ChoicesFile file_{tuner_.platform(), warn_};
+  Clock::time_point saved_;
 };
 
 }  // namespace

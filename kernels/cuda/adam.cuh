@@ -6,25 +6,37 @@
 
 namespace pmc::kernels::cuda {
 
-/// Updates the pack of weights that starts at element `first`.
-__device__ __forceinline__ void spend(const AdamUpdate& update, std::int64_t first, const Pack& gradient) {
-  const Pack numbers = load<float>(update.coefficients, 0, 0);
-  const AdamCoefficients<float> adam{numbers[0], numbers[1], numbers[2], numbers[3], numbers[4]};
-  const auto state = [first](const View& view) -> Stored<float>& { return stored_at(view.at<float>(0) + first); };
-  Pack weight = state(update.weight).widen(), mean = state(update.mean).widen();
-  Pack variance = state(update.variance).widen();
-  each_channel([&](int i) { adam.step(gradient[i], weight[i], mean[i], variance[i]); });
-  state(update.weight) = Stored<float>::from(weight);
-  state(update.mean) = Stored<float>::from(mean);
-  state(update.variance) = Stored<float>::from(variance);
-  if (update.rounded) stored_at(update.rounded.at<Bf16>(0) + first) = Stored<Bf16>::from(weight);
-}
+/// The update of the pack of weights that starts at element `first`. Making it starts the loads.
+struct PendingUpdate {
+  std::int64_t first;
+  Stored<float> weight, mean, variance;
+
+  static __device__ __forceinline__ PendingUpdate at(const AdamUpdate& update, std::int64_t first) {
+    return {first, state(update.weight, first), state(update.mean, first), state(update.variance, first)};
+  }
+
+  __device__ __forceinline__ void spend(const AdamUpdate& update, const Pack& gradient) const {
+    const Pack numbers = load<float>(update.coefficients, 0, 0);
+    const AdamCoefficients<float> adam{numbers[0], numbers[1], numbers[2], numbers[3], numbers[4]};
+    Pack w = weight.widen(), m = mean.widen(), v = variance.widen();
+    each_channel([&](int i) { adam.step(gradient[i], w[i], m[i], v[i]); });
+    state(update.weight, first) = Stored<float>::from(w);
+    state(update.mean, first) = Stored<float>::from(m);
+    state(update.variance, first) = Stored<float>::from(v);
+    if (update.rounded) stored_at(update.rounded.at<Bf16>(0) + first) = Stored<Bf16>::from(w);
+  }
+
+  static __device__ Stored<float>& state(const View& view, std::int64_t first) {
+    return stored_at(view.at<float>(0) + first);
+  }
+};
 
 template <class T>
 __global__ void __launch_bounds__(kThreads) adam_kernel(const Adam op) {
+  begin_kernel();
   const std::int64_t first = std::int64_t{own_place(kPack).pixel} * kPack;
   if (first >= op.gradient.elements()) return;
-  spend(op.update, first, stored_at(op.gradient.at<T>(0) + first).read_only().widen());
+  PendingUpdate::at(op.update, first).spend(op.update, stored_at(op.gradient.at<T>(0) + first).read_only().widen());
 }
 
 template <class T>

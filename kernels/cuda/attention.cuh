@@ -60,11 +60,13 @@ __device__ __forceinline__ void start(const Attention& op, const AnyTile& tile) 
 
 template <class T>
 __global__ void __launch_bounds__(kThreads) attention_pool_kernel(const Attention op, const Tiling tiling) {
+  begin_kernel();
   start<T>(op, Tile(tiling));
 }
 
 template <class T>
 __global__ void __launch_bounds__(kThreads) attention_apply_kernel(const Attention op, const Tiling tiling) {
+  begin_kernel();
   const Tile tile(tiling);
   const Pack excited =
       through_layers<T, false>(tile, tiling, op.squeeze, op.excite, op.hidden, [&](const Pack& sum, int unit) {
@@ -103,12 +105,14 @@ __device__ __forceinline__ void start(const AttentionGradient& op, const AnyTile
 template <class T>
 __global__ void __launch_bounds__(kThreads)
     attention_gradient_sum_kernel(const AttentionGradient op, const Tiling tiling) {
+  begin_kernel();
   start<T>(op, Tile(tiling));
 }
 
 template <class T>
 __global__ void __launch_bounds__(kThreads)
     attention_gradient_apply_kernel(const AttentionGradient op, const Tiling tiling) {
+  begin_kernel();
   const Tile tile(tiling);
   const Pack dpooled =
       through_layers<T, true>(tile, tiling, op.excite, op.squeeze, op.dsqueezed, [&](const Pack& sum, int unit) {

@@ -33,6 +33,7 @@ __device__ __forceinline__ Pack lone(float value) { return {{value}}; }
 
 template <class T>
 __global__ void __launch_bounds__(kThreads) bounding_box_kernel(const BoundingBox op) {
+  begin_kernel();
   const int image = blockIdx.x;
   BoundingBox::Extent found = op.nothing();
   for (int place = threadIdx.x; place < op.mask.area(); place += kThreads) {
@@ -60,6 +61,7 @@ struct FirstMaximum {
 
 template <class T>
 __global__ void __launch_bounds__(kThreads) pyramid_pool_kernel(const PyramidPool op) {
+  begin_kernel();
   const int pixel = blockIdx.x, image = pixel / PyramidPool::kBins;
   const Rectangle bin = op.bin(image, pixel % PyramidPool::kBins);
   const auto candidate = [&](int index) {

@@ -123,9 +123,9 @@ std::vector<Routine> Chooser::library_routines(const Kernel& convolution) {
 }
 
 std::vector<Routine> Chooser::own_routines(const Kernel& kernel) const {
-  constexpr std::size_t kWorthTrying = 8;
+  constexpr std::size_t kWorthTrying = 80;
   if (!allows(levers_, kernel)) return {};
-  std::vector<Routine> routines = product_routines(kernel, multiprocessors_);
+  std::vector<Routine> routines = product_routines(kernel, multiprocessors_, levers_.wgmma);
   routines.resize(std::min(routines.size(), kWorthTrying));
   return routines;
 }
@@ -133,7 +133,7 @@ std::vector<Routine> Chooser::own_routines(const Kernel& kernel) const {
 std::vector<Routine> Chooser::plain_routines(const Kernel& kernel) {
   if (is_merged(kernel)) return {apart(kernel)};
   // A library's kernels are unknown. The model takes them to be as fast as our best, and adds the launches around them.
-  const std::vector<Routine> ours = product_routines(kernel, multiprocessors_);
+  const std::vector<Routine> ours = product_routines(kernel, multiprocessors_, levers_.wgmma);
   const Work work = work_of(kernel);
   const double alone = !ours.empty()
                            ? ours.front().microseconds

@@ -9,6 +9,7 @@ namespace pmc::kernels::cuda {
 
 template <class T>
 __global__ void __launch_bounds__(kThreads) condition_kernel(const Condition op) {
+  begin_kernel();
   const Place at = own_place(op.planes.c);
   if (at.pixel >= op.image.pixels()) return;
   const Position position = position_in(op.image, at.pixel);

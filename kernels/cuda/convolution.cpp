@@ -105,7 +105,8 @@ std::vector<Routine> library_candidates(const Kernel& convolution, Cudnn& cudnn,
     for (const LibraryPlan& plan : plans) found.push_back(routine_around(plan, densify ? dense : direct, densify));
   };
   for (const auto heuristic : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
-    if (!found.empty()) break;
+    // In float32 the first offers mostly TF32. What is left of it is often only cuDNN's slowest engine.
+    if (!found.empty() && direct.bare.x.dtype == DType::bf16) break;
     offer(cudnn.plans(direct.bare, heuristic), false);
     // cuDNN takes a slice, but its plans then ask for room for a dense copy. Our own copy may be the faster.
     if (dense.staged_bytes > direct.staged_bytes) offer(cudnn.plans(dense.bare, heuristic), true);

@@ -249,12 +249,12 @@ std::vector<LibraryPlan> Cudnn::plans(const BareConv& conv, cudnnBackendHeurMode
     if (cudnnBackendFinalize(plan.get()) != CUDNN_STATUS_SUCCESS) continue;
     const auto workspace_bytes = static_cast<std::size_t>(plan.integer(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE));
     if (workspace_bytes > conv.workspace_limit()) continue;
-    found.push_back(
-        {.name = formatted("cudnn engine {} offer {}", engine.integer(CUDNN_ATTR_ENGINE_GLOBAL_INDEX), rank),
-         .workspace_bytes = workspace_bytes,
-         .run = [this, plan](const BareConv& bound, std::byte* workspace, cudaStream_t stream) {
-           execute(handle(stream), plan, bound, workspace);
-         }});
+    found.push_back({.name = formatted("cudnn engine {} {} {}", engine.integer(CUDNN_ATTR_ENGINE_GLOBAL_INDEX),
+                                       heuristic == CUDNN_HEUR_MODE_A ? "offer" : "fallback", rank),
+                     .workspace_bytes = workspace_bytes,
+                     .run = [this, plan](const BareConv& bound, std::byte* workspace, cudaStream_t stream) {
+                       execute(handle(stream), plan, bound, workspace);
+                     }});
   }
   return found;
 }

@@ -8,6 +8,7 @@ namespace pmc::kernels::cuda {
 
 template <class T, class Op>
 __global__ void __launch_bounds__(kThreads) formula_kernel(const Op op) {
+  begin_kernel();
   const Place at = own_place(op.y.c);
   if (at.pixel >= op.y.pixels()) return;
   const Position position = position_in(op.y, at.pixel);

@@ -16,6 +16,7 @@
 #include "pmc/kernels/cuda/pointwise.cuh"
 #include "pmc/kernels/cuda/reduction.cuh"
 #include "pmc/kernels/cuda/resample.cuh"
+#include "pmc/kernels/cuda/trial_kernels.cuh"
 #include "pmc/kernels/error.hpp"
 
 namespace pmc::kernels::cuda {
@@ -63,11 +64,6 @@ struct RoutineOf {
 Routine fused_routine(const Kernel& kernel) {
   if (compute_type(kernel) == DType::bf16) return std::visit(RoutineOf<Bf16>{}, kernel);
   return std::visit(RoutineOf<float>{}, kernel);
-}
-
-cudaError_t probe_kernels() {
-  cudaFuncAttributes attributes{};
-  return cudaFuncGetAttributes(&attributes, copy_kernel<float, float>);
 }
 
 }  // namespace pmc::kernels::cuda

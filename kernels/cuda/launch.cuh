@@ -1,6 +1,7 @@
 #pragma once
 
 #include "pmc/kernels/cuda/pack.cuh"
+#include "pmc/kernels/cuda/ptx.cuh"
 #include "pmc/kernels/cuda/runtime.hpp"
 #include "pmc/kernels/cuda/tiling.hpp"
 #include "pmc/kernels/kernel.hpp"
@@ -10,6 +11,13 @@ namespace pmc::kernels::cuda {
 /// Fits an int: fused_routine refuses larger operands.
 __host__ __device__ inline int packs_of(const View& view) { return static_cast<int>(view.elements() / kPack); }
 
+/// Every thread's first act, since its kernel may have been launched early. Convolutions place the two calls
+/// themselves.
+__device__ __forceinline__ void begin_kernel() {
+  await_predecessors();
+  admit_successors();
+}
+
 template <class... Arguments>
 void launch(void (*kernel)(Arguments...), dim3 grid, std::size_t shared_bytes, void* stream,
             const Arguments&... arguments) {
@@ -18,6 +26,11 @@ void launch(void (*kernel)(Arguments...), dim3 grid, std::size_t shared_bytes, v
   config.blockDim = dim3(kThreads);
   config.dynamicSmemBytes = shared_bytes;
   config.stream = static_cast<cudaStream_t>(stream);
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  config.attrs = &early;
+  config.numAttrs = EarlyLaunches::allowed() ? 1 : 0;
   check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a kernel");
 }
 

@@ -4,7 +4,8 @@ namespace pmc::kernels::cuda {
 
 /// What the back end does for speed, part by part, so that each can be timed, or left out if it is suspect.
 struct Levers {
-  bool products = true;      ///< Our own convolutions. The next five need them.
+  bool products = true;      ///< Our own convolutions. The next six need them.
+  bool wgmma = true;         ///< Hopper's asynchronous products.
   bool injection = true;     ///< A convolution forms the code under the mask as it loads, with no concatenation.
   bool sums = true;          ///< Two data gradients as one product.
   bool followers = true;     ///< Sums over pixels from the convolution that writes them.
@@ -12,6 +13,7 @@ struct Levers {
   bool updates = true;       ///< Several gradients with their updates in a launch.
   bool overlap = true;       ///< Independent launches on streams of their own.
   bool priority = true;      ///< Launches that nothing waits for give way to the others.
+  bool early_launch = true;  ///< See EarlyLaunches.
   bool timing = true;        ///< Candidates are timed. Off, the cost model chooses.
   bool checking = true;      ///< A choice must first agree with the unfused path.
   bool cache = true;         ///< Choices are kept on disk.

@@ -9,6 +9,7 @@ namespace pmc::kernels::cuda {
 
 template <class T>
 __global__ void __launch_bounds__(kThreads) loss_kernel(const Loss op, const Tiling tiling) {
+  begin_kernel();
   const Tile tile(tiling);
   Pack sum[1];
   tile.each_pixel([&](int index) {

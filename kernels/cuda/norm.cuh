@@ -12,7 +12,8 @@ template <class T>
 __device__ __forceinline__ void normalize(const Norm& op, const Tile& tile, const Pack& mean, const Pack& scale) {
   tile.each_pixel([&](int pixel) {
     const Pack x = load<T>(op.x, pixel, tile.channel());
-    store<T>(op.y, pixel, tile.channel(), make_pack([&](int i) { return op.activation((x[i] - mean[i]) * scale[i]); }));
+    store<T>(op.y, pixel, tile.channel(),
+             activated(op.activation, make_pack([&](int i) { return (x[i] - mean[i]) * scale[i]; })));
   });
 }
 
@@ -51,6 +52,7 @@ __device__ __forceinline__ void start(const Norm& op, const AnyTile& tile) {
 
 template <class T>
 __global__ void __launch_bounds__(kThreads) norm_kernel(const Norm op, const Tiling tiling) {
+  begin_kernel();
   start<T>(op, Tile(tiling));
 }
 
@@ -67,6 +69,7 @@ struct Statistics {
 
 template <class T>
 __global__ void __launch_bounds__(kThreads) norm_apply_kernel(const Norm op, const Tiling tiling) {
+  begin_kernel();
   const Tile tile(tiling);
   const Statistics statistics(op.statistics, tile);
   normalize<T>(op, tile, statistics.mean, statistics.scale);
@@ -86,7 +89,7 @@ __device__ __forceinline__ void each_normalized(const NormGradient& op, const An
   tile.each_pixel([&](int pixel) {
     const Pack x = load<T>(op.x, pixel, tile.channel()), dy = load<T>(op.dy, pixel, tile.channel());
     const Pack u = make_pack([&](int i) { return (x[i] - statistics.mean[i]) * statistics.scale[i]; });
-    visit(pixel, u, make_pack([&](int i) { return dy[i] * op.activation.derivative(u[i]); }));
+    visit(pixel, u, gated(op.activation, u, dy));
   });
 }
 
@@ -122,11 +125,13 @@ __device__ __forceinline__ void start(const NormGradient& op, const AnyTile& til
 /// Two blocks a multiprocessor are enough. Left to itself, ptxas spills registers to fit a third.
 template <class T>
 __global__ void __launch_bounds__(kThreads, 2) norm_gradient_kernel(const NormGradient op, const Tiling tiling) {
+  begin_kernel();
   start<T>(op, Tile(tiling));
 }
 
 template <class T>
 __global__ void __launch_bounds__(kThreads) norm_gradient_apply_kernel(const NormGradient op, const Tiling tiling) {
+  begin_kernel();
   const Tile tile(tiling);
   if (!tile.has_channel()) return;
   store_norm_gradient<T>(op, tile, Statistics(op.statistics, tile), tile.total(0, tile.channel()).widen(),

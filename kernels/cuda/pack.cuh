@@ -3,6 +3,7 @@
 #include <cuda_bf16.h>
 #include <cuda_runtime.h>
 
+#include "pmc/kernels/ops/epilogue.hpp"
 #include "pmc/kernels/ops/pack.hpp"
 
 // A thread works on a pack of 8 channels: one 128-bit access in bf16, two in float32. `T` is the type in memory.
@@ -77,16 +78,39 @@ __device__ __forceinline__ Pack load(const View& view, std::int64_t pixel, int c
 
 /// An absent operand reads as zero.
 template <class T>
-__device__ __forceinline__ Pack load_optional(const View& view, std::int64_t pixel, int channel) {
+__device__ __forceinline__ Stored<T> fetch_optional(const View& view, std::int64_t pixel, int channel) {
   Stored<T> stored{};
   if (view) stored = stored_at(view.at<T>(pixel) + channel).read_only();
-  return stored.widen();
+  return stored;
+}
+
+template <class T>
+__device__ __forceinline__ Pack load_optional(const View& view, std::int64_t pixel, int channel) {
+  return fetch_optional<T>(view, pixel, channel).widen();
 }
 
 /// Storing to an absent operand does nothing.
 template <class T>
 __device__ __forceinline__ void store(const View& view, std::int64_t pixel, int channel, const Pack& pack) {
   if (view) stored_at(view.at<T>(pixel) + channel) = Stored<T>::from(pack);
+}
+
+// An Activation's kind is tested once a pack, so that no value branches.
+
+__device__ __forceinline__ Pack activated(const Activation& activation, const Pack& x) {
+  using Kind = Activation::Kind;
+  if (activation.kind == Kind::tanh) return make_pack([&](int i) { return Activation{Kind::tanh}(x[i]); });
+  const Activation rectifier{Kind::rectifier, activation ? activation.slope : 1};
+  return make_pack([&](int i) { return rectifier(x[i]); });
+}
+
+/// dy times the derivative of the activation whose output was y.
+__device__ __forceinline__ Pack gated(const Activation& activation, const Pack& y, const Pack& dy) {
+  using Kind = Activation::Kind;
+  if (activation.kind == Kind::tanh)
+    return make_pack([&](int i) { return dy[i] * Activation{Kind::tanh}.derivative(y[i]); });
+  const Activation rectifier{Kind::rectifier, activation ? activation.slope : 1};
+  return make_pack([&](int i) { return dy[i] * rectifier.derivative(y[i]); });
 }
 
 }  // namespace pmc::kernels::cuda

@@ -6,21 +6,31 @@
 
 namespace pmc::kernels::cuda {
 
-/// Stores epilogue(x) in a pack of y.
+/// An Epilogue at one pack. Making it starts the loads, so a thread can have those of several packs in flight.
 template <class T>
-__device__ __forceinline__ void store_through(const Epilogue& epilogue, const View& y, std::int64_t pixel, int channel,
-                                              const Pack& x) {
-  const Pack bias = load_optional<float>(epilogue.bias, 0, channel);
-  const Pack addend = load_optional<T>(epilogue.addend, pixel, channel);
-  const Pack gate = load_optional<T>(epilogue.gate, pixel, channel);
-  store<T>(y, pixel, channel, make_pack([&](int i) { return epilogue(x[i], bias[i], addend[i], gate[i]); }));
-}
+struct PendingEpilogue {
+  Stored<T> addend, gate;
+
+  static __device__ __forceinline__ PendingEpilogue at(const Epilogue& epilogue, std::int64_t pixel, int channel) {
+    return {fetch_optional<T>(epilogue.addend, pixel, channel), fetch_optional<T>(epilogue.gate, pixel, channel)};
+  }
+
+  __device__ __forceinline__ Pack operator()(const Epilogue& epilogue, Pack x, const Pack& bias) const {
+    x += bias;
+    if (epilogue.addend) x += addend.widen();
+    if (epilogue.activation) x = activated(epilogue.activation, x);
+    return epilogue.gate ? gated(epilogue.gate_activation, gate.widen(), x) : x;
+  }
+};
 
 template <class T>
 __global__ void __launch_bounds__(kThreads) pointwise_kernel(const Pointwise op) {
+  begin_kernel();
   const Place at = own_place(op.y.c);
   if (at.pixel >= op.y.pixels()) return;
-  store_through<T>(op.epilogue, op.y, at.pixel, at.channel, load<T>(op.x, at.pixel, at.channel));
+  const auto epilogue = PendingEpilogue<T>::at(op.epilogue, at.pixel, at.channel);
+  const Pack bias = load_optional<float>(op.epilogue.bias, 0, at.channel);
+  store<T>(op.y, at.pixel, at.channel, epilogue(op.epilogue, load<T>(op.x, at.pixel, at.channel), bias));
 }
 
 template <class T>
@@ -30,6 +40,7 @@ Routine routine(const Pointwise& op) {
 
 template <class From, class To>
 __global__ void __launch_bounds__(kThreads) copy_kernel(const Copy op) {
+  begin_kernel();
   const Place at = own_place(op.y.c);
   if (at.pixel >= op.y.pixels()) return;
   store<To>(op.y, at.pixel, at.channel, load_optional<From>(op.x, at.pixel, at.channel));
@@ -52,6 +63,7 @@ __device__ __forceinline__ float mask_at(const View& mask, const View& map, int 
 
 template <class T>
 __global__ void __launch_bounds__(kThreads) multiply_kernel(const Multiply op) {
+  begin_kernel();
   const Place at = own_place(op.y.c);
   if (at.pixel >= op.y.pixels()) return;
   const Pack x = load<T>(op.x, op.x.area() == 1 ? at.pixel / op.y.area() : at.pixel, at.channel);
@@ -65,6 +77,7 @@ Routine routine(const Multiply& op) {
 
 template <class Wide>
 __global__ void __launch_bounds__(kThreads) blend_kernel(const Blend op) {
+  begin_kernel();
   const Place at = own_place(op.x.c);
   if (at.pixel >= op.x.pixels()) return;
   const float rate = load<Wide>(op.rate, 0, 0)[0];

@@ -1,29 +1,44 @@
 #include "pmc/kernels/cuda/product.hpp"
 
+#include <utility>
+
+#include "pmc/kernels/cuda/features.hpp"
 #include "pmc/kernels/cuda/product_filter.cuh"
 #include "pmc/kernels/cuda/product_map.cuh"
 
-// Cards before compute capability 8.0 have no bf16, and are never offered these kernels.
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
-#define PMC_WITH_TENSOR_CORES(call)
-#else
-#define PMC_WITH_TENSOR_CORES(call) call
-#endif
-
 namespace pmc::kernels::cuda {
 
-template <int kRows, int kColumns, int kWarpRows, int kStages>
-__global__ void __launch_bounds__(kThreads, kColumns > 64 ? 1 : 2) map_kernel(const __grid_constant__ MapJobs jobs) {
-  PMC_WITH_TENSOR_CORES((convolve<BlockShape{kRows, kColumns, kWarpRows, kStages}>(jobs)));
+/// Whether the architecture that is being compiled has a shape's instructions. Elsewhere its kernel is empty, and
+/// compiled_features() keeps it from being offered.
+template <BlockShape kShape>
+constexpr bool kCompiles =
+#if !defined(__CUDA_ARCH__) || defined(__CUDA_ARCH_FEAT_SM90_ALL)
+    true;
+#else
+    __CUDA_ARCH__ >= 800 && !kShape.wgmma;
+#endif
+
+template <int kIndex>
+constexpr BlockShape kMapShape = kMapShapes[kIndex];
+template <int kIndex>
+constexpr BlockShape kFilterShape = kFilterShapes[kIndex];
+
+template <int kIndex>
+__global__ void __launch_bounds__(kThreads, kMapShape<kIndex>.resident)
+    map_kernel(const __grid_constant__ MapJobs jobs) {
+  if constexpr (kCompiles<kMapShape<kIndex>>) convolve<kMapShape<kIndex>>(jobs);
 }
 
-template <int kRows, int kColumns, int kWarpRows, int kStages>
-__global__ void __launch_bounds__(kThreads, kColumns > 64 ? 1 : 3)
+template <int kIndex>
+__global__ void __launch_bounds__(kThreads, kFilterShape<kIndex>.resident)
     gradient_kernel(const __grid_constant__ GradientJobs jobs) {
-  PMC_WITH_TENSOR_CORES((form_gradients<BlockShape{kRows, kColumns, kWarpRows, kStages}>(jobs)));
+  if constexpr (kCompiles<kFilterShape<kIndex>>) form_gradients<kFilterShape<kIndex>>(jobs);
 }
 
 namespace {
+
+/// Never launched. The runtime does not tell sm_90a's code from sm_90's, but it does tell a kernel's bounds.
+__global__ void __launch_bounds__(kCompiles<BlockShape{.wgmma = true}> ? kThreads : 32) probe_kernel() {}
 
 template <class Jobs>
 Call bind_jobs(void (*kernel)(Jobs), const Jobs& jobs, const BlockShape& shape, int blocks) {
@@ -33,16 +48,14 @@ Call bind_jobs(void (*kernel)(Jobs), const Jobs& jobs, const BlockShape& shape, 
   return [=](void* stream) { launch(kernel, dim3(blocks), bytes, stream, jobs); };
 }
 
-template <int kIndex>
-auto nth_map_kernel() {
-  constexpr BlockShape kShape = kMapShapes[kIndex];
-  return map_kernel<kShape.rows, kShape.columns, kShape.warp_rows, kShape.stages>;
+template <int... kIndex>
+auto map_kernels(std::integer_sequence<int, kIndex...> /*indices*/) {
+  return std::array{map_kernel<kIndex>...};
 }
 
-template <int kIndex>
-auto nth_gradient_kernel() {
-  constexpr BlockShape kShape = kFilterShapes[kIndex];
-  return gradient_kernel<kShape.rows, kShape.columns, kShape.warp_rows, kShape.stages>;
+template <int... kIndex>
+auto gradient_kernels(std::integer_sequence<int, kIndex...> /*indices*/) {
+  return std::array{gradient_kernel<kIndex>...};
 }
 
 template <class Op>
@@ -54,13 +67,22 @@ Call bind_apply(void (*kernel)(Op, Tiling), const Op& op, float* totals, int own
 
 }  // namespace
 
+cudaError_t compiled_features(Features& features) {
+  cudaFuncAttributes probe{};
+  const cudaError_t status = cudaFuncGetAttributes(&probe, probe_kernel);
+  features = {.bf16 = probe.ptxVersion >= 80,
+              .early_launch = probe.ptxVersion >= 90,
+              .wgmma = probe.maxThreadsPerBlock == kThreads};
+  return status;
+}
+
 Call bind_product(const MapJobs& jobs, int shape, int blocks) {
-  const std::array kernels{nth_map_kernel<0>(), nth_map_kernel<1>(), nth_map_kernel<2>()};
+  const auto kernels = map_kernels(std::make_integer_sequence<int, kMapShapes.size()>());
   return bind_jobs(kernels.at(shape), jobs, kMapShapes.at(shape), blocks);
 }
 
 Call bind_product(const GradientJobs& jobs, int shape, int blocks) {
-  const std::array kernels{nth_gradient_kernel<0>(), nth_gradient_kernel<1>()};
+  const auto kernels = gradient_kernels(std::make_integer_sequence<int, kFilterShapes.size()>());
   return bind_jobs(kernels.at(shape), jobs, kFilterShapes.at(shape), blocks);
 }
 

@@ -23,15 +23,27 @@ inline constexpr int kStepDepth = 64;
 /// A block's part of the result.
 struct BlockShape {
   int rows, columns;
-  int warp_rows;  ///< Its 8 warps form so many rows.
-  int stages;     ///< Steps that are in shared memory or on their way there.
+  int warp_rows;       ///< Its 8 warps form so many rows.
+  int stages;          ///< Steps that are in shared memory or on their way there.
+  int resident;        ///< Blocks that share a multiprocessor's registers.
+  bool wgmma = false;  ///< Otherwise mma.sync.
 
-  /// Every card that has bf16 allows 99 KiB.
+  /// Every card that has bf16 allows 99 KiB, and one that has wgmma 227.
   PMC_HOST_DEVICE constexpr int shared_bytes() const { return stages * (rows + columns) * kStepDepth * 2; }
 };
 
-inline constexpr std::array<BlockShape, 3> kMapShapes{{{32, 64, 2, 4}, {128, 64, 4, 3}, {128, 128, 2, 3}}};
-inline constexpr std::array<BlockShape, 2> kFilterShapes{{{64, 64, 2, 3}, {128, 128, 2, 3}}};
+inline constexpr std::array<BlockShape, 7> kMapShapes{{{32, 64, 2, 4, 2},
+                                                       {128, 64, 4, 3, 2},
+                                                       {128, 128, 2, 3, 1},
+                                                       {64, 128, 4, 4, 2, true},
+                                                       {128, 64, 8, 4, 2, true},
+                                                       {128, 128, 8, 3, 2, true},
+                                                       {128, 256, 8, 4, 1, true}}};
+inline constexpr std::array<BlockShape, 5> kFilterShapes{{{64, 64, 2, 3, 3},
+                                                          {128, 128, 2, 3, 1},
+                                                          {64, 128, 4, 3, 2, true},
+                                                          {128, 128, 8, 3, 2, true},
+                                                          {128, 256, 8, 4, 1, true}}};
 
 /// Divides numbers below 2^31 with a multiplication and a shift.
 struct Divisor {
@@ -49,9 +61,10 @@ struct Divisor {
 struct Partition {
   int row_tiles = 0, column_tiles = 0;
   int steps = 0, splits = 1;
-  float* partials = nullptr;    ///< [tiles, splits, rows, columns]
+  float* partials = nullptr;    ///< [tiles, splits, rows * columns]
   unsigned* tickets = nullptr;  ///< [tiles], zero between launches.
 
+  bool fence = true; // TEMP
   PMC_HOST_DEVICE int tiles() const { return row_tiles * column_tiles; }
   PMC_HOST_DEVICE int blocks() const { return tiles() * splits; }
 };
@@ -99,6 +112,7 @@ struct MapJob {
   int images_per_tile = 1, tiles_per_image = 1;
   Partition partition;
   Follower follower;
+  bool prefetches = false;
 };
 
 /// Its columns are x's channels, tap by tap, and then the injected ones likewise.

@@ -1,15 +1,15 @@
 #pragma once
 
 #include "pmc/kernels/cuda/product.hpp"
-#include "pmc/kernels/cuda/ptx.cuh"
 #include "pmc/kernels/cuda/tile.cuh"
+#include "pmc/kernels/cuda/wgmma.cuh"
 
 // The tensor-core product that every direction of a convolution shares.
 //
 // An operand's step lies in shared memory as lines of 64 values. A line runs either along the depth, one for each row
 // or column of the tile, or across it, in panels of 64 lines. Pack p of line l lies at p ^ (l % 8), so that both a
 // line's 8 packs and the same pack of 8 lines cover all banks. Thread t fills pack t % 8 of lines t / 8, t / 8 + 32 and
-// so on.
+// so on. That is also the 128-byte swizzle that wgmma reads, K-major and MN-major.
 //
 // A step's addresses can easily take more instructions than its products. So the loaders keep in registers whatever
 // does not change from step to step, count elements in 32 bits, and do not branch between copies.
@@ -116,67 +116,122 @@ class Product {
     const int first = max(partition_.steps * split_ / partition_.splits, begin) - begin;
     const int last = min(partition_.steps * (split_ + 1) / partition_.splits, end) - begin;
     if (first >= last) return;
-    const bool has_work = warp_row() < rows && warp_column() < columns;
-    int filled = 0;  // The stage to fill next. The one after it is the oldest.
-#pragma unroll 1
-    for (int step = first - (kStages - 1); step < last; ++step) {
-      if (step >= first) {
-        await_copies<kStages - 2>();
-        __syncthreads();  // This step has arrived, and every warp is done with the one before.
-      }
-      if (step + kStages - 1 < last) fill_step(step + kStages - 1, stage(filled), stage(filled) + kRows * kLinePacks);
+    const auto fill_stage = [&](int step, int index) {
+      if (step < last) fill_step(step, stage(index), stage(index) + kRows * kLinePacks);
       commit_copies();
-      filled = filled + 1 == kStages ? 0 : filled + 1;
-      if (step >= first && has_work) add_step<kLeftAcross, kRightAcross>(sums_, stage(filled));
+    };
+    await_predecessors();
+#pragma unroll 1
+    for (int ahead = 0; ahead < kStages - 1; ++ahead) fill_stage(first + ahead, ahead);
+    const bool has_work = warp_row() < rows && warp_column() < columns;
+    int oldest = 0, vacant = kStages - 1;
+#pragma unroll 1
+    for (int step = first; step < last; ++step) {
+      await_copies<kStages - 2>();
+      if constexpr (kShape.wgmma) { if (partition_.fence) fence_for_wgmma(); await_wgmma(sums_[0]); } // TEMP
+      __syncthreads();  // This step has arrived, and every warp is done with the one before.
+      if constexpr (kShape.wgmma) start_step<kLeftAcross, kRightAcross>(sums_, stage(oldest));
+      fill_stage(step + kStages - 1, vacant);
+      if constexpr (!kShape.wgmma) {
+        if (has_work) add_step<kLeftAcross, kRightAcross>(sums_, stage(oldest));
+      }
+      vacant = oldest;
+      oldest = oldest + 1 == kStages ? 0 : oldest + 1;
     }
+    if constexpr (kShape.wgmma) await_wgmma(sums_[0]);
     __syncthreads();
   }
 
-  /// Calls finish(row, column, pack) for the tile's first `rows` and `columns`, in the one block where it returns true.
-  /// A split tile's shares are added by their number, so it does not matter which block that is.
-  template <class Finish>
-  __device__ __forceinline__ bool deliver(int rows, int columns, const Finish& finish) const {
+  /// The column of all the thread's packs of the result, within the tile.
+  static __device__ int own_column() { return threadIdx.x % kRowPacks * kPack; }
+
+  /// Calls finish(prepare(row), pack) for the thread's packs among the tile's first `rows` and `columns`, in the one
+  /// block where it returns true. kBatch packs are prepared at a time, so that their loads overlap. A split tile's
+  /// shares are added by their number, so it does not matter which block that is.
+  template <int kBatch, class Prepare, class Finish>
+  __device__ __forceinline__ bool deliver(int rows, int columns, const Prepare& prepare, const Finish& finish) const {
+    admit_successors();
     spread(sums_);
     __syncthreads();
     const int splits = partition_.splits;
+    const int count = own_column() < columns ? divide_up(min(rows, int{kRows}) - own_row(0), kRowsAtOnce) : 0;
     if (splits > 1) {
-      each_pack(rows, columns,
-                [&](int row, int column) { share(split_, row, column) = stored_at(spread_at(row, column)); });
-      __threadfence();
+#pragma unroll 2
+      for (int nth = 0; nth < count; ++nth) {
+        const Stored<float> own = own_sums(nth);
+        share(split_, nth)[0] = own.low, share(split_, nth)[kThreads] = own.high;
+      }
       if (!takes_last_ticket(partition_.tickets + tile_, splits, *reinterpret_cast<bool*>(shared_memory))) return false;
     }
-    each_pack(rows, columns, [&](int row, int column) {
-      Pack sum;
+    constexpr int kAtOnce = kBatch < kRows / kRowsAtOnce ? kBatch : kRows / kRowsAtOnce;
+#pragma unroll 1
+    for (int first = 0; first < count; first += kAtOnce) {
+      // Past its last pack a thread repeats that one's loads, so that none is behind a branch.
+      const auto nth = [&](int i) { return min(first + i, count - 1); };
+      decltype(prepare(0)) prepared[kAtOnce];
+      Pack sums[kAtOnce];
+      unrolled<kAtOnce>([&](int i) { prepared[i] = prepare(own_row(nth(i))); });
       if (splits == 1) {
-        sum = stored_at(spread_at(row, column)).widen();
+        unrolled<kAtOnce>([&](int i) { sums[i] = own_sums(nth(i)).widen(); });
       } else {
-#pragma unroll 4
-        for (int split = 0; split < splits; ++split) sum += share(split, row, column).fresh().widen();
+#pragma unroll(4 / kAtOnce)
+        for (int split = 0; split < splits; ++split) {
+          unrolled<kAtOnce>([&](int i) {
+            const float4* other = share(split, nth(i));
+            sums[i] += Stored<float>{__ldcg(other), __ldcg(other + kThreads)}.widen();
+          });
+        }
       }
-      finish(row, column, sum);
-    });
+      unrolled<kAtOnce>([&](int i) {
+        if (first + i < count) finish(prepared[i], sums[i]);
+      });
+    }
     return true;
   }
 
  private:
   static constexpr int kStages = kShape.stages, kWarpsAcross = kThreads / 32 / kShape.warp_rows;
   static constexpr int kWarpRows = kRows / kShape.warp_rows, kWarpColumns = kColumns / kWarpsAcross;
+  static constexpr int kRowPacks = kColumns / kPack, kRowsAtOnce = kThreads / kRowPacks;
   /// The 8 more move each row of sums on by 8 banks.
   static constexpr int kSpreadStride = kColumns + 8;
   static_assert(kRows * kSpreadStride * int{sizeof(float)} <= kShape.shared_bytes());
+  static_assert(!kShape.wgmma || (kWarpRows == 16 && kWarpColumns % kStepDepth == 0));
   using Sums = float[kWarpRows / 16][kWarpColumns / 8][4];
 
-  static __device__ int warp_row() { return threadIdx.x / 32 / kWarpsAcross * kWarpRows; }
-  static __device__ int warp_column() { return threadIdx.x / 32 % kWarpsAcross * kWarpColumns; }
+  // Neighbouring warps lie below each other, as those of a warpgroup must.
+  static __device__ int warp_row() { return threadIdx.x / 32 % kShape.warp_rows * kWarpRows; }
+  static __device__ int warp_column() { return threadIdx.x / 32 / kShape.warp_rows * kWarpColumns; }
+  static __device__ int own_row(int nth) { return static_cast<int>(threadIdx.x / kRowPacks) + nth * kRowsAtOnce; }
   static __device__ uint4* stage(int index) {
     return reinterpret_cast<uint4*>(shared_memory) + index * (kRows + kColumns) * kLinePacks;
   }
   static __device__ float* spread_at(int row, int column) {
     return reinterpret_cast<float*>(shared_memory) + row * kSpreadStride + column;
   }
-  __device__ Stored<float>& share(int split, int row, int column) const {
+  static __device__ const Stored<float>& own_sums(int nth) { return stored_at(spread_at(own_row(nth), own_column())); }
+  /// The first half of the thread's nth pack in a block's share. The second is kThreads on, so warps move whole lines.
+  __device__ float4* share(int split, int nth) const {
     const std::int64_t block = tile_ * partition_.splits + split;
-    return stored_at(partition_.partials + (block * kRows + row) * kColumns + column);
+    return reinterpret_cast<float4*>(partition_.partials + block * kRows * kColumns) + 2 * nth * kThreads + threadIdx.x;
+  }
+
+  /// Starts the warpgroup's products of a step, which run while its threads fill a later one.
+  template <bool kLeftAcross, bool kRightAcross>
+  static __device__ __forceinline__ void start_step(Sums& sums, const uint4* lines) {
+    // 64 rows or columns are 64 lines, whichever way those run.
+    const std::uint64_t left =
+        matrix_descriptor(shared_address(lines + warp_row() / 64 * 64 * kLinePacks), kLeftAcross);
+    const std::uint64_t right =
+        matrix_descriptor(shared_address(lines + (kRows + warp_column()) * kLinePacks), kRightAcross);
+    // A descriptor counts packs, and 16 of depth are two packs or 16 lines.
+    const auto advance = [](bool across) { return across ? 16 * kLinePacks : 2; };
+    begin_wgmma();
+    unrolled<kStepDepth / 16>([&](int slice) {
+      start_wgmma<kLeftAcross, kRightAcross>(sums[0], left + slice * advance(kLeftAcross),
+                                             right + slice * advance(kRightAcross));
+    });
+    commit_wgmma();
   }
 
   template <bool kLeftAcross, bool kRightAcross>
@@ -205,16 +260,6 @@ class Product {
         *reinterpret_cast<float2*>(pair) = {four[i % 2 * 2], four[i % 2 * 2 + 1]};
       });
     });
-  }
-
-  template <class Visit>
-  static __device__ __forceinline__ void each_pack(int rows, int columns, const Visit& visit) {
-    constexpr int kRowPacks = kColumns / kPack;
-    const int column = threadIdx.x % kRowPacks * kPack;
-    if (column >= columns) return;
-#pragma unroll 1
-    for (int row = threadIdx.x / kRowPacks; row < min(rows, int{kRows}); row += kThreads / kRowPacks)
-      visit(row, column);
   }
 
   const Partition& partition_;

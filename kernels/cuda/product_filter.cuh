@@ -75,6 +75,7 @@ template <BlockShape kShape>
 __device__ __forceinline__ void form_gradients(const GradientJobs& jobs) {
   int index = 0, block = blockIdx.x;
   if (block >= jobs.filter_blocks) {
+    begin_kernel();
     block -= jobs.filter_blocks;
     while (block >= jobs.biases[index].blocks()) block -= jobs.biases[index++].blocks();
     const BiasJob& job = jobs.biases[index];
@@ -96,13 +97,18 @@ __device__ __forceinline__ void form_gradients(const GradientJobs& jobs) {
         rows, columns, 0, job.partition.steps,
         FilterOperands<kShape.rows, kShape.columns, false>(job, first_row, first_column));
   }
-  product.deliver(rows, columns, [&](int row, int column, const Pack& gradient) {
-    const FilterColumn own(job.op, first_column + column);
-    const int first = (first_row + row) * width + own.tap * filter.c + (own.injected ? job.op.x.c : 0) + own.channel;
+  const FilterColumn own(job.op, first_column + product.own_column());
+  const int in_row = own.tap * filter.c + (own.injected ? job.op.x.c : 0) + own.channel;
+  const auto prepare = [&](int row) {
+    const int first = (first_row + row) * width + in_row;
+    return job.op.update ? PendingUpdate::at(job.op.update, first) : PendingUpdate{first};
+  };
+  constexpr int kBatch = kShape.resident == 1 ? 4 : kShape.resident == 2 ? 2 : 1;  // As many as the registers hold.
+  product.template deliver<kBatch>(rows, columns, prepare, [&](const PendingUpdate& to, const Pack& gradient) {
     if (job.op.update) {
-      spend(job.op.update, first, gradient);
+      to.spend(job.op.update, gradient);
     } else {
-      stored_at(job.op.dfilter.at<Bf16>(0) + first) = Stored<Bf16>::from(gradient);
+      stored_at(job.op.dfilter.at<Bf16>(0) + to.first) = Stored<Bf16>::from(gradient);
     }
   });
 }

@@ -47,19 +47,16 @@ template <BlockShape kShape, Source kSource>
 class MapOperands {
  public:
   __device__ MapOperands(const MapJob& job, const MapJob::Term& term, const MapRows& rows, int first_column)
-      : job_(job), term_(term), first_column_(first_column) {
+      : job_(job), term_(term), rows_(rows), first_column_(first_column) {
     // For a data gradient: how far its phase's first tap reaches into dy, and which tap that is.
     const Quotient corner = divide(rows.phase, job.stride);
     const Quotient down = divide(corner.whole + term.pad_h, job.stride);
     const Quotient across = divide(corner.rest + term.pad_w, job.stride);
     first_tap_ = {0, down.rest, across.rest};
     unrolled<kLines>([&](int i) {
-      const int line = own_line() + i * kLinesAtOnce;
-      const Position at = rows.position(job, min(line, rows.count - 1));
-      const int row = kTransposed ? at.row + down.whole : at.row * stride_ - term.pad_h;
-      const int column = kTransposed ? at.column + across.whole : at.column * stride_ - term.pad_w;
-      origins_[i] = reach(term.source, {at.image, row, column}, 0, line < rows.count);
-      images_[i] = at.image;
+      const Position at = position(i);
+      const Position moved{at.image, at.row + down.whole, at.column + across.whole};
+      origins_[i] = origin(i, kTransposed ? moved : strided(at));
     });
   }
 
@@ -68,14 +65,16 @@ class MapOperands {
     const Quotient channel = divide(depth, term_.channels), tap = divide(channel.whole, term_.tap_columns);
     constexpr int kSign = kTransposed ? -1 : 1;
     const Reach way = reach(term_.source, {0, kSign * tap.whole, kSign * tap.rest}, channel.rest, depth < term_.depth);
-    unrolled<kLines>([&](int i) {
-      if constexpr (kSource == Source::code) {
-        fill_from_code(left, i, term_.source, job_.mask, job_.terms[0].source, images_[i], origins_[i] + way,
-                       channel.rest);
-      } else {
-        fill_from_map(left, i, term_.source, origins_[i] + way);
+    if constexpr (kSource == Source::code) {
+      // These few steps work their origins out again, which leaves registers for the loads.
+#pragma unroll 2
+      for (int i = 0; i < kLines; ++i) {
+        const Position at = strided(position(i));
+        fill_from_code(left, i, term_.source, job_.mask, job_.terms[0].source, at.image, origin(i, at) + way, channel.rest);
       }
-    });
+    } else {
+      unrolled<kLines>([&](int i) { fill_from_map(left, i, term_.source, origins_[i] + way); });
+    }
 
     const View& filter = term_.filter;
     if constexpr (kTransposed) {
@@ -103,12 +102,22 @@ class MapOperands {
   static constexpr bool kTransposed = kSource == Source::gradient;
   static constexpr int kLines = kShape.rows / kLinesAtOnce, kColumns = kShape.columns;
 
+  __device__ Position position(int nth) const {
+    return rows_.position(job_, min(own_line() + nth * kLinesAtOnce, rows_.count - 1));
+  }
+  __device__ Position strided(const Position& at) const {
+    return {at.image, at.row * stride_ - term_.pad_h, at.column * stride_ - term_.pad_w};
+  }
+  __device__ Reach origin(int nth, const Position& at) const {
+    return reach(term_.source, at, 0, own_line() + nth * kLinesAtOnce < rows_.count);
+  }
+
   const MapJob& job_;
   MapJob::Term term_;
+  const MapRows& rows_;
   int first_column_, stride_ = job_.stride.value;
   Position first_tap_;
   Reach origins_[kLines];  ///< Where the first tap of each of the thread's pixels lies in the source.
-  int images_[kLines];
 };
 
 /// A follower's tile, whose pixels are counted phase by phase, as the convolution's blocks wrote them.
@@ -151,6 +160,15 @@ __device__ __forceinline__ void follow(const MapJob& job, const MapRows& rows, i
   }
 }
 
+/// A step's filters are many times the L2 cache, so each comes from memory. The blocks share out its lines and ask for
+/// them all at once, before they wait for their predecessors, where the main loop would ask for a few steps' at a time.
+__device__ __forceinline__ void prefetch_filter(const View& filter, int block, int blocks) {
+  constexpr int kLine = 128 / sizeof(Bf16);
+  const int end = (filter.n * filter.area() - 1) * filter.stride + filter.c;
+  for (int first = (block * kThreads + threadIdx.x) * kLine; first < end; first += blocks * kThreads * kLine)
+    prefetch(filter.at<Bf16>(0) + first);
+}
+
 template <Source kSource, BlockShape kShape>
 __device__ __forceinline__ void add_term(Product<kShape>& product, const MapJob& job, int nth, const MapRows& rows) {
   const int begin = nth == 0 ? 0 : job.first_term_steps, end = nth == 0 ? job.first_term_steps : job.partition.steps;
@@ -164,6 +182,10 @@ __device__ __forceinline__ void convolve(const MapJobs& jobs) {
   int index = 0, block = blockIdx.x;
   while (block >= jobs.maps[index].partition.blocks()) block -= jobs.maps[index++].partition.blocks();
   const MapJob& job = jobs.maps[index];
+  if (job.prefetches) {
+    prefetch_filter(job.terms[0].filter, block, job.partition.blocks());
+    if (job.transposed && job.terms[1].source) prefetch_filter(job.terms[1].filter, block, job.partition.blocks());
+  }
   Product<kShape> product(job.partition, block);
   const MapRows rows(job, product.row_tile(), kShape.rows);
   const int first_column = product.first_column(), columns = job.result.c - first_column;
@@ -175,12 +197,23 @@ __device__ __forceinline__ void convolve(const MapJobs& jobs) {
     add_term<Source::map>(product, job, 0, rows);
     if (terms == 2) add_term<Source::code>(product, job, 1, rows);
   }
-  const bool delivered = product.deliver(rows.count, columns, [&](int row, int column, const Pack& sum) {
+  struct Output {
+    int pixel;  ///< Negative where the stride does not divide the map, and the row lies past its edge.
+    PendingEpilogue<Bf16> epilogue;
+  };
+  const int channel = first_column + product.own_column();
+  const Pack bias = channel < job.result.c ? load_optional<float>(job.epilogue.bias, 0, channel) : Pack();
+  const auto prepare = [&](int row) {
     const Position at = in_result(job, rows.phase, rows.position(job, row));
-    if (at.row >= job.result.h || at.column >= job.result.w) return;  // Where the stride does not divide the map.
-    store_through<Bf16>(job.epilogue, job.result, job.result.pixel(at.image, at.row, at.column), first_column + column,
-                        sum);
-  });
+    const int pixel = at.row < job.result.h && at.column < job.result.w
+                          ? (at.image * job.result.h + at.row) * job.result.w + at.column
+                          : -1;
+    return Output{pixel, PendingEpilogue<Bf16>::at(job.epilogue, max(pixel, 0), channel)};
+  };
+  const bool delivered =
+      product.template deliver<4>(rows.count, columns, prepare, [&](const Output& to, const Pack& sum) {
+        if (to.pixel >= 0) store<Bf16>(job.result, to.pixel, channel, to.epilogue(job.epilogue, sum, bias));
+      });
   if (delivered && job.follower.kind != Follower::Kind::none) follow(job, rows, first_column, kShape.columns);
 }
 

@@ -59,8 +59,8 @@ class Layout {
     splits.reserve(partitions_.size());
     for (const Partition& partition : partitions_) splits.push_back(partition.splits);
     if (splits.empty()) return "biases";
-    return formatted("mma {}x{} split {}{}", shape().rows, shape().columns, joined(splits, "+"),
-                     finishing_bytes_ > 0 ? " finishing" : "");
+    return formatted("{} {}x{} split {}{}", shape().wgmma ? "wgmma" : "mma", shape().rows, shape().columns,
+                     joined(splits, "+"), finishing_bytes_ > 0 ? " finishing" : "");
   }
 
   double microseconds(double bytes, int multiprocessors) const {
@@ -106,6 +106,7 @@ class Layout {
       result.partials = workspace_.take<float>(std::size_t{1} * result.blocks() * block.rows * block.columns);
       result.tickets = tickets_.take<unsigned>(result.tiles());
     }
+    result.fence = !getenv("PMC_NOFENCE"); // TEMP
     blocks_ += result.blocks();
     return partitions_.emplace_back(result);
   }
@@ -128,6 +129,7 @@ class Layout {
     const int row_tiles = divide_up(job.result.n, job.images_per_tile) * job.tiles_per_image * job.phases * job.phases;
     job.partition =
         partition(block, row_tiles, job.result.c, job.first_term_steps + divide_up(job.terms[1].depth, kStepDepth));
+    job.prefetches = getenv("PMC_PREFETCH");  // TEMP
     map_jobs_.maps[maps_++] = job;
   }
 
@@ -248,7 +250,7 @@ View channels_of(View view, int first, int count) {
   return view;
 }
 
-std::vector<Routine> product_routines(const Kernel& kernel, int multiprocessors) {
+std::vector<Routine> product_routines(const Kernel& kernel, int multiprocessors, bool wgmma) {
   constexpr double kLeastSteps = 2;
   if (!suits_tensor_cores(kernel)) return {};
   const double bytes = work_of(kernel).bytes;
@@ -256,9 +258,9 @@ std::vector<Routine> product_routines(const Kernel& kernel, int multiprocessors)
   for (int shape = 0; shape < std::ssize(kMapShapes); ++shape) {
     for (const bool last_finishes : {false, true}) {
       const Layout unsplit(kernel, {.shape = shape, .last_finishes = last_finishes});
-      if (!unsplit.possible()) continue;
+      if (!unsplit.possible() || (unsplit.shape().wgmma && !wgmma)) continue;
       // As many blocks as fill this share of the card.
-      for (const double share : {1e-4, 0.25, 0.5, 1.0, 2.0}) {
+      for (const double share : {1e-4, 0.25, 0.5, 1.0, 2.0, 4.0}) {
         const double steps = std::clamp(std::ceil(unsplit.steps() / (share * multiprocessors)), kLeastSteps, 1e9);
         const Variant variant{shape, static_cast<int>(steps), last_finishes};
         const Layout layout(kernel, variant);

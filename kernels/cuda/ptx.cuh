@@ -2,10 +2,39 @@
 
 #include <cuda_runtime.h>
 
-// All inline PTX, for compute capability 8.0 and later. Under the host's compiler, the emulator has these functions.
+// All inline PTX. Under the host's compiler, the emulator has these functions.
 
 #ifdef __CUDACC__
 namespace pmc::kernels::cuda {
+
+/// Counts up to `last` and wraps to zero, and returns the count before. Whoever takes a later ticket sees what this
+/// block wrote before its last barrier.
+__device__ __forceinline__ unsigned take_ticket(unsigned* tickets, unsigned last) {
+  unsigned ticket = 0;
+  asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(ticket) : "l"(tickets), "r"(last) : "memory");
+  return ticket;
+}
+
+/// Starts to bring the line at `address` into the L2 cache. It orders nothing, so the data may yet change.
+__device__ __forceinline__ void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
+// Programmatic dependent launch, from compute capability 9.0. See EarlyLaunches.
+
+/// Waits until the kernels before this one have ended, and their writes show.
+__device__ __forceinline__ void await_predecessors() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+/// Once every block has said so, the next kernel's blocks may start, as far as their await_predecessors().
+__device__ __forceinline__ void admit_successors() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
+// The rest takes compute capability 8.0.
 
 __device__ __forceinline__ unsigned shared_address(const void* pointer) {
   return static_cast<unsigned>(__cvta_generic_to_shared(pointer));

@@ -19,6 +19,7 @@ __device__ __forceinline__ void start(const PixelSum& op, const AnyTile& tile) {
 
 template <class T>
 __global__ void __launch_bounds__(kThreads) pixel_sum_kernel(const PixelSum op, const Tiling tiling) {
+  begin_kernel();
   start<T>(op, Tile(tiling));
 }
 
@@ -33,11 +34,12 @@ __device__ __forceinline__ void sum_bias_gradient(const BiasGradient& op, const 
   tile.each_pixel([&](int pixel) { sum[0] += load<T>(op.dy, pixel, tile.channel()); });
   if (!tile.sum_image(sum) || !tile.leads()) return;
   store<float>(op.dbias, 0, tile.channel(), sum[0]);
-  if (op.update) spend(op.update, tile.channel(), sum[0]);
+  if (op.update) PendingUpdate::at(op.update, tile.channel()).spend(op.update, sum[0]);
 }
 
 template <class T>
 __global__ void __launch_bounds__(kThreads) bias_gradient_kernel(const BiasGradient op, const Tiling tiling) {
+  begin_kernel();
   sum_bias_gradient<T>(op, Tile(tiling));
 }
 

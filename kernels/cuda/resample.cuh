@@ -10,6 +10,7 @@ namespace pmc::kernels::cuda {
 /// so that all the loads can start at once.
 template <class T, int kSize>
 __global__ void __launch_bounds__(kThreads) pool_kernel(const Pool op) {
+  begin_kernel();
   const Place at = own_place(op.y.c);
   if (at.pixel >= op.y.pixels()) return;
   const Position small = position_in(op.y, at.pixel);
@@ -36,6 +37,7 @@ Routine routine(const Pool& op) {
 
 template <class T>
 __global__ void __launch_bounds__(kThreads) upsample_kernel(const Upsample op) {
+  begin_kernel();
   const Place at = own_place(op.y.c);
   if (at.pixel >= op.y.pixels()) return;
   const Position large = position_in(op.y, at.pixel);
@@ -57,6 +59,7 @@ Routine routine(const Upsample& op) {
 
 template <class T>
 __global__ void __launch_bounds__(kThreads) max_pool_gradient_kernel(const MaxPoolGradient op) {
+  begin_kernel();
   const Place at = own_place(op.dx.c);
   if (at.pixel >= op.dx.pixels()) return;
   const Position large = position_in(op.dx, at.pixel), small{large.image, large.row / 2, large.column / 2};

@@ -1,9 +1,20 @@
 #include "pmc/kernels/cuda/runtime.hpp"
 
+#include <utility>
+
 #include "pmc/kernels/error.hpp"
 #include "pmc/kernels/format.hpp"
 
 namespace pmc::kernels::cuda {
+namespace {
+
+thread_local bool launches_early = false;
+
+}  // namespace
+
+EarlyLaunches::EarlyLaunches(bool allow) : outer_(std::exchange(launches_early, allow)) {}
+EarlyLaunches::~EarlyLaunches() { launches_early = outer_; }
+bool EarlyLaunches::allowed() { return launches_early; }
 
 void check(cudaError_t status, std::string_view action) {
   if (status == cudaSuccess) return;
@@ -24,7 +35,7 @@ Shared<cudaEvent_t> make_event(unsigned flags) {
   return {event, cudaEventDestroy};
 }
 
-std::shared_ptr<std::byte> allocate_zeroed(std::size_t bytes) {
+std::shared_ptr<std::byte> allocate(std::size_t bytes) {
   if (bytes == 0) return {};
   void* address = nullptr;
   const cudaError_t status = cudaMalloc(&address, bytes);
@@ -37,8 +48,13 @@ std::shared_ptr<std::byte> allocate_zeroed(std::size_t bytes) {
   }
   check(status, "allocate memory");
   // cudaFree waits for the card, so memory may be dropped while work on it is queued.
-  std::shared_ptr<std::byte> memory(static_cast<std::byte*>(address), cudaFree);
-  check(cudaMemsetAsync(address, 0, bytes, nullptr), "clear memory");
+  return {static_cast<std::byte*>(address), cudaFree};
+}
+
+std::shared_ptr<std::byte> allocate_zeroed(std::size_t bytes) {
+  if (bytes == 0) return {};
+  std::shared_ptr<std::byte> memory = allocate(bytes);
+  check(cudaMemsetAsync(memory.get(), 0, bytes, nullptr), "clear memory");
   check(cudaStreamSynchronize(nullptr), "clear memory");
   return memory;
 }

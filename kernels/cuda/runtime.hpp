@@ -23,10 +23,28 @@ using Shared = std::shared_ptr<std::remove_pointer_t<Handle>>;
 Shared<cudaStream_t> make_stream(bool urgent = false);
 Shared<cudaEvent_t> make_event(unsigned flags = cudaEventDisableTiming);
 
-/// Device memory, aligned to 256 bytes, that is zero for every stream by the time this returns.
+/// Device memory, aligned to 256 bytes.
+std::shared_ptr<std::byte> allocate(std::size_t bytes);
+/// The same, and zero for every stream by the time this returns.
 std::shared_ptr<std::byte> allocate_zeroed(std::size_t bytes);
 
 constexpr std::size_t align_to_256(std::size_t bytes) { return (bytes + 255) / 256 * 256; }
+
+/// Programmatic dependent launch. While one of these allows it, the kernels that this thread launches may start before
+/// their predecessors end, and wait for them on the card, which hides the cost of a launch. The kernels must have been
+/// built for compute capability 9.0 or later.
+class EarlyLaunches {
+ public:
+  explicit EarlyLaunches(bool allow);
+  EarlyLaunches(const EarlyLaunches&) = delete;
+  EarlyLaunches& operator=(const EarlyLaunches&) = delete;
+  ~EarlyLaunches();
+
+  static bool allowed();
+
+ private:
+  bool outer_;
+};
 
 /// One Call that queues these in turn.
 std::function<void(void*)> in_sequence(std::vector<std::function<void(void*)>> calls);

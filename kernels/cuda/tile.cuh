@@ -18,16 +18,14 @@ struct alignas(16) TileMemory {
   bool last;
 };
 
-extern __shared__ float4 shared_memory[];
+/// wgmma's swizzle repeats every 1,024 bytes.
+extern __shared__ __align__(1024) float4 shared_memory[];
 
-/// Together, once the block has stored its share and fenced it: true in the last of `blocks` blocks to come here.
+/// Together, once the block has stored its share: true in the last of `blocks` blocks to come here. The tickets are
+/// then back at zero, ready for the next launch.
 __device__ __forceinline__ bool takes_last_ticket(unsigned* tickets, unsigned blocks, bool& shared_answer) {
   __syncthreads();
-  if (threadIdx.x == 0) {
-    __threadfence();
-    shared_answer = atomicInc(tickets, blocks - 1) == blocks - 1;  // It wraps to zero, ready for the next launch.
-    __threadfence();
-  }
+  if (threadIdx.x == 0) shared_answer = take_ticket(tickets, blocks - 1) == blocks - 1;
   __syncthreads();
   return shared_answer;
 }
@@ -110,7 +108,6 @@ class Tile {
     if (row_ == 0) {
 #pragma unroll
       for (int slot = 0; slot < kCount; ++slot) partial(slot, chunk()) = Stored<float>::from(values[slot]);
-      __threadfence();
     }
     return takes_last_ticket(tiling_.tickets + group_index(), tiling_.chunks(), memory().last);
   }
@@ -121,6 +118,7 @@ class Tile {
   template <class Term>
   __device__ __forceinline__ Pack sum_chunks(const Term& term) const {
     Pack sum;
+#pragma unroll 2
     for (int index = row_; index < tiling_.chunks(); index += rows()) sum += term(index);
     return sum_rows(sum);
   }

@@ -2,13 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
-#include <cstring>
 #include <limits>
 #include <map>
-#include <random>
 
+#include "pmc/kernels/cuda/trial_kernels.hpp"
 #include "pmc/kernels/format.hpp"
 
 namespace pmc::kernels::cuda {
@@ -45,50 +43,30 @@ std::map<const View*, Range> special_ranges(const Kernel& kernel) {
   return ranges;
 }
 
-/// Calls visit(offset, bytes) for each unbroken run of a view's memory.
-template <class Visit>
-void each_run(const View& view, const Visit& visit) {
-  const std::size_t size = size_of(view.dtype);
-  if (view.dense()) return visit(0, view.elements() * size);
-  for (std::int64_t pixel = 0; pixel < view.pixels(); ++pixel) visit(pixel * view.stride * size, view.c * size);
-}
-
-// A bf16 is the upper half of a float.
-
-void fill_random(std::byte* data, const View& view, Range range, std::minstd_rand& random) {
-  const std::size_t size = size_of(view.dtype);
-  const float scale = (range.high - range.low) / static_cast<float>(std::minstd_rand::max());
-  each_run(view, [&](std::size_t offset, std::size_t bytes) {
-    for (std::byte* at = data + offset; at != data + offset + bytes; at += size) {
-      const float value = range.low + scale * static_cast<float>(random());
-      const auto upper = static_cast<std::uint16_t>(std::bit_cast<std::uint32_t>(value) >> 16U);
-      size == sizeof value ? std::memcpy(at, &value, sizeof value) : std::memcpy(at, &upper, sizeof upper);
+/// The operands that a step finds in memory. The rest were written just before, and are still in the L2 cache.
+std::vector<View*> weights_of(Kernel& kernel) {
+  std::vector<View*> views = operands_of(kernel).updates;
+  const auto visit = [&](auto& op) {
+    if constexpr (requires { op.filter; }) views.push_back(&op.filter);
+    if constexpr (requires { op.second; }) {
+      if (op.second.filter) views.push_back(&op.second.filter);
     }
-  });
+  };
+  std::visit(visit, kernel);
+  if (auto* merged = std::get_if<Merged>(&kernel)) {
+    for (Kernel& part : merged->parts) std::visit(visit, part);
+  }
+  return views;
 }
 
-float value_at(const std::byte* at, DType dtype) {
-  if (dtype == DType::f32) return *reinterpret_cast<const float*>(at);
-  return std::bit_cast<float>(std::uint32_t{*reinterpret_cast<const std::uint16_t*>(at)} << 16U);
+std::size_t bytes_of(const View& view) { return align_to_256(view.pixels() * view.stride * size_of(view.dtype)); }
+
+void set_bytes(void* to, int value, std::size_t bytes, cudaStream_t stream) {
+  if (bytes > 0) check(cudaMemsetAsync(to, value, bytes, stream), "set memory");
 }
 
-/// Empty if two copies of a result differ by no more than `limit` of its norm, nor any element by 4 limits of the
-/// largest.
-std::string difference(const std::byte* found, const std::byte* expected, const View& view, double limit) {
-  const std::size_t size = size_of(view.dtype);
-  double error = 0, norm = 0, worst = 0, largest = 0;
-  each_run(view, [&](std::size_t offset, std::size_t bytes) {
-    for (std::size_t at = offset; at < offset + bytes; at += size) {
-      const double wanted = value_at(expected + at, view.dtype), miss = value_at(found + at, view.dtype) - wanted;
-      error += miss * miss, norm += wanted * wanted;
-      worst = std::max(worst, std::abs(miss)), largest = std::max(largest, std::abs(wanted));
-    }
-  });
-  if (!std::isfinite(error)) return "has a value that is not finite";
-  if (error > limit * limit * norm) return formatted("has a relative error of {:.1e}", std::sqrt(error / norm));
-  if (worst > 4 * limit * largest)
-    return formatted("has an element that is off by {:.1e} of the largest", worst / largest);
-  return {};
+void copy_bytes(void* to, const void* from, std::size_t bytes, cudaStream_t stream) {
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream), "copy on the card");
 }
 
 }  // namespace
@@ -104,28 +82,30 @@ Trial::Trial(Kernel kernel, std::size_t workspace_bytes, bool random, cudaStream
     : kernel_(std::move(kernel)),
       stream_(stream),
       workspace_bytes_(workspace_bytes),
-      workspace_(allocate_zeroed(workspace_bytes)) {
+      bytes_(kGapBytes),
+      workspace_(allocate(workspace_bytes)) {
   const Operands operands = operands_of(kernel_);
   std::vector<std::pair<View*, std::size_t>> offsets;
-  std::size_t bytes = kGapBytes;
   for (const auto* views : {&operands.reads, &operands.writes, &operands.updates}) {
     for (View* view : *views) {
-      offsets.emplace_back(view, bytes);
-      bytes += align_to_256(view->pixels() * view->stride * size_of(view->dtype)) + kGapBytes;
+      offsets.emplace_back(view, bytes_);
+      bytes_ += bytes_of(*view) + kGapBytes;
     }
   }
-  memory_ = allocate_zeroed(bytes);
+  memory_ = allocate(bytes_);
+  set_bytes(memory_.get(), random ? 0xff : 0, bytes_, stream_);
   for (const auto& [view, offset] : offsets) view->data = memory_.get() + offset;
   if (random) {
-    start_.assign(bytes, std::byte{0xff});
     std::map<const View*, Range> ranges = special_ranges(kernel_);
-    std::minstd_rand numbers;
+    unsigned seed = 0;
     for (const auto* views : {&operands.reads, &operands.updates}) {
-      for (const View* view : *views) fill_random(&start_[offset_of(*view)], *view, ranges[view], numbers);
+      for (const View* view : *views) fill_random(*view, ranges[view].low, ranges[view].high, ++seed, stream_);
     }
     for (const auto* views : {&operands.writes, &operands.updates}) {
       for (const View* view : *views) results_.push_back(*view);
     }
+    start_ = snapshot();
+    findings_ = allocate(kMaxDeviations * sizeof(Deviation));
   }
   link_followers(kernel_);
 }
@@ -137,42 +117,42 @@ Call Trial::run_once(const Routine& routine) const {
   return call;
 }
 
-double Trial::microseconds(const Routine& routine) const {
-  constexpr int kCalls = 4, kRounds = 3;
-  const Call call = run_once(routine);
-  const Shared<cudaGraphExec_t> graph = capture(stream_, [&] {
-    for (int i = 0; i < kCalls; ++i) call(stream_);
-  });
-  std::array<Shared<cudaEvent_t>, kRounds + 1> marks;
+double Trial::microseconds(const Routine& routine, std::span<std::byte> flush) {
+  constexpr int kCalls = 4, kRounds = 2;
+  while (std::ssize(rotation_) < kCalls) {
+    for (View* view : weights_of(rotation_.emplace_back(kernel_))) {
+      const Outcome& copy = copies_.emplace_back(allocate(bytes_of(*view)));
+      copy_bytes(copy.get(), view->data, bytes_of(*view), stream_);
+      view->data = copy.get();
+    }
+  }
+  std::vector<Call> calls;
+  for (const Kernel& kernel : rotation_) calls.push_back(routine.bind(kernel, workspace_.get()));
+  calls.front()(stream_);  // A library's plan must have run before it is captured.
+  const Shared<cudaGraphExec_t> graph = capture(stream_, [&] { in_sequence(calls)(stream_); });
+  check(cudaGraphUpload(graph.get(), stream_), "upload a graph");
+  std::array<Shared<cudaEvent_t>, 2 * kRounds> marks;
   for (auto& mark : marks) mark = make_event(cudaEventDefault);
-  // All rounds are queued at once, so that after the first the card does not wait for the host.
-  for (int round = 0; round <= kRounds; ++round) {
-    if (round > 0) check(cudaGraphLaunch(graph.get(), stream_), "launch a graph");
-    check(cudaEventRecord(marks.at(round).get(), stream_), "record an event");
+  // The card is busy with the flush while the host queues the graph, so it does not wait for the host.
+  for (int round = 0; round < kRounds; ++round) {
+    set_bytes(flush.data(), 0, flush.size(), stream_);
+    check(cudaEventRecord(marks.at(2 * round).get(), stream_), "record an event");
+    check(cudaGraphLaunch(graph.get(), stream_), "launch a graph");
+    check(cudaEventRecord(marks.at(2 * round + 1).get(), stream_), "record an event");
   }
   check(cudaStreamSynchronize(stream_), "run " + routine.name);
   float best = std::numeric_limits<float>::infinity();
   for (int round = 0; round < kRounds; ++round) {
     float elapsed = 0;
-    check(cudaEventElapsedTime(&elapsed, marks.at(round).get(), marks.at(round + 1).get()), "read a timing");
+    check(cudaEventElapsedTime(&elapsed, marks.at(2 * round).get(), marks.at(2 * round + 1).get()), "read a timing");
     best = std::min(best, elapsed);
   }
   return 1e3 * best / kCalls;
 }
 
 Trial::Outcome Trial::outcome(const Routine& routine) const {
-  return outcome(routine.bind(kernel_, workspace_.get()), routine.name);
-}
-
-Trial::Outcome Trial::outcome(const Call& call, const std::string& name) const {
-  Outcome after(start_.size());
-  check(cudaMemcpyAsync(memory_.get(), start_.data(), start_.size(), cudaMemcpyHostToDevice, stream_),
-        "copy to the card");
-  if (workspace_) check(cudaMemsetAsync(workspace_.get(), 0xff, workspace_bytes_, stream_), "set memory");
-  call(stream_);
-  check(cudaMemcpyAsync(after.data(), memory_.get(), after.size(), cudaMemcpyDeviceToHost, stream_), "run " + name);
-  check(cudaStreamSynchronize(stream_), "run " + name);
-  return after;
+  run_from_start(routine.bind(kernel_, workspace_.get()), routine.name);
+  return snapshot();
 }
 
 std::string Trial::fault(const Routine& routine, const Outcome& expected) const {
@@ -180,21 +160,69 @@ std::string Trial::fault(const Routine& routine, const Outcome& expected) const 
   Kernel kernel = kernel_;
   const double limit = operands_of(kernel).reads.front()->dtype == DType::bf16 ? 0x1p-6 : 1e-3;
   const Call call = routine.bind(kernel_, workspace_.get());
-  Outcome found = outcome(call, routine.name);
+  run_from_start(call, routine.name);
   for (std::size_t i = 0; i < results_.size(); ++i) {
-    const std::size_t offset = offset_of(results_[i]);
-    const std::string wrong = difference(&found[offset], &expected[offset], results_[i], limit);
+    const std::string wrong = difference(results_[i], expected, limit);
     if (!wrong.empty()) return formatted("result {} {}", i, wrong);
   }
-  const auto same = [](const Outcome& a, const Outcome& b) { return std::memcmp(a.data(), b.data(), a.size()) == 0; };
-  if (!same(outcome(call, routine.name), found)) return "a second run gave other bits";
+  const Outcome first = snapshot();
+  run_from_start(call, routine.name);
+  if (!holds(first)) return "a second run gave other bits";
   for (const View& result : results_) {
-    const std::size_t first = offset_of(result);
-    each_run(result, [&](std::size_t offset, std::size_t bytes) {
-      std::memcpy(&found[first + offset], &start_[first + offset], bytes);
-    });
+    const std::size_t size = size_of(result.dtype), pitch = result.stride * size;
+    if (result.dense()) {
+      copy_bytes(result.data, within(start_, result), result.elements() * size, stream_);
+    } else {
+      check(cudaMemcpy2DAsync(result.data, pitch, within(start_, result), pitch, result.c * size, result.pixels(),
+                              cudaMemcpyDeviceToDevice, stream_),
+            "copy on the card");
+    }
   }
-  return same(found, start_) ? "" : "it changed memory outside its results";
+  return holds(start_) ? "" : "it changed memory outside its results";
+}
+
+void Trial::run_from_start(const Call& call, const std::string& name) const {
+  copy_bytes(memory_.get(), start_.get(), bytes_, stream_);
+  set_bytes(workspace_.get(), 0xff, workspace_bytes_, stream_);
+  call(stream_);
+  check(cudaStreamSynchronize(stream_), "run " + name);
+}
+
+Trial::Outcome Trial::snapshot() const {
+  Outcome copy = allocate(bytes_);
+  copy_bytes(copy.get(), memory_.get(), bytes_, stream_);
+  return copy;
+}
+
+bool Trial::holds(const Outcome& outcome) const {
+  unsigned differs = 0;
+  set_bytes(findings_.get(), 0, sizeof differs, stream_);
+  flag_difference(memory_.get(), outcome.get(), bytes_, reinterpret_cast<unsigned*>(findings_.get()), stream_);
+  download(&differs, findings_.get(), sizeof differs);
+  return differs == 0;
+}
+
+/// Empty if a result differs by no more than `limit` of its norm, nor any element by 4 limits of the largest.
+std::string Trial::difference(const View& result, const Outcome& expected, double limit) const {
+  std::vector<Deviation> parts(
+      measure_deviation(result, within(expected, result), reinterpret_cast<Deviation*>(findings_.get()), stream_));
+  download(parts.data(), findings_.get(), parts.size() * sizeof(Deviation));
+  double error = 0, norm = 0;
+  float worst = 0, largest = 0;
+  for (const Deviation& part : parts) {
+    error += part.squared_error, norm += part.squared_norm;
+    worst = std::max(worst, part.worst), largest = std::max(largest, part.largest);
+  }
+  if (!std::isfinite(error)) return "has a value that is not finite";
+  if (error > limit * limit * norm) return formatted("has a relative error of {:.1e}", std::sqrt(error / norm));
+  if (worst > 4 * limit * largest)
+    return formatted("has an element that is off by {:.1e} of the largest", worst / largest);
+  return {};
+}
+
+void Trial::download(void* to, const void* from, std::size_t bytes) const {
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream_), "copy from the card");
+  check(cudaStreamSynchronize(stream_), "copy from the card");
 }
 
 }  // namespace pmc::kernels::cuda

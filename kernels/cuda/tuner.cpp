@@ -49,12 +49,12 @@ std::string name_in(const Tuner::Choices& choices, const std::string& shape) {
 
 }  // namespace
 
-Tuner::Tuner(const Levers& levers, const std::string& card, int multiprocessors,
-             std::function<void(const std::string&)> warn)
-    : Chooser(levers, multiprocessors),
+Tuner::Tuner(const Levers& levers, const cudaDeviceProp& card, std::function<void(const std::string&)> warn)
+    : Chooser(levers, card.multiProcessorCount),
       warn_(std::move(warn)),
-      platform_(
-          formatted("{}, {} multiprocessors, {}, {}", card, multiprocessors, Cudnn::version(), cublas_.version())),
+      flush_bytes_(std::size_t{2} * card.l2CacheSize),
+      platform_(formatted("{}, {} multiprocessors, {}, {}", card.name, card.multiProcessorCount, Cudnn::version(),
+                          cublas_.version())),
       choices_{{kPlatformKey, platform_}},
       proven_(choices_) {
   prepare(stream_.get());
@@ -108,7 +108,7 @@ bool Tuner::runs(const Routine& routine, const std::string& shape, const std::fu
     return true;
   } catch (const Error& error) {
     // A library may refuse a plan only when it comes to run it. That costs nothing, unless the card has faulted.
-    const bool ours = routine.name.starts_with("mma");
+    const bool ours = routine.name.contains("mma");
     check(cudaStreamSynchronize(stream_.get()),
           formatted("run {} for {}{}", routine.name, shape, ours ? " (PMC_CUDA_OFF=products leaves it out)" : ""));
     cudaGetLastError();
@@ -139,7 +139,7 @@ Routine Tuner::best(const Kernel& kernel, const std::string& shape) {
     if (modelled < routines.begin() + own_count) return *modelled;
   }
 
-  const Trial trial(kernel, largest_workspace(routines), checks, stream_.get());
+  Trial trial(kernel, largest_workspace(routines), checks, stream_.get());
   // The plainest routine that runs is the standard for the others: a library's first plan, on dense operands.
   std::ranges::stable_sort(plain, std::greater(), &Routine::launches);
   Trial::Outcome expected;
@@ -161,12 +161,16 @@ Routine Tuner::best(const Kernel& kernel, const std::string& shape) {
     if (passes(*same)) return *same;
     routines.erase(same);
   }
+  if (levers().timing && !flush_) flush_ = allocate(flush_bytes_);
+  const EarlyLaunches early(levers().early_launch);
   std::multimap<double, const Routine*> by_time;
   for (const Routine& routine : routines) {
     double time = routine.microseconds;
-    if (!levers().timing || runs(routine, shape, [&] { time = trial.microseconds(routine); }))
+    if (!levers().timing ||
+        runs(routine, shape, [&] { time = trial.microseconds(routine, {flush_.get(), flush_bytes_}); }))
       by_time.emplace(time, &routine);
   }
+  if (getenv("PMC_DUMP")) for (const auto& [time, routine] : by_time) fprintf(stderr, "TIME\t%s\t%s\t%.2f\t%.2f\t%.0f\n", shape.c_str(), routine->name.c_str(), time, routine->microseconds, work_of(kernel).flops); // TEMP
   for (const auto& [time, routine] : by_time) {
     if (passes(*routine)) return *routine;
   }

@@ -18,9 +18,8 @@ class Tuner final : public Chooser {
   /// Names of routines by shape, and under one more key the card and libraries that they were timed with.
   using Choices = std::map<std::string, std::string>;
 
-  /// For the current card. `card` tells it apart from other models.
-  Tuner(const Levers& levers, const std::string& card, int multiprocessors,
-        std::function<void(const std::string&)> warn);
+  /// For the current card.
+  Tuner(const Levers& levers, const cudaDeviceProp& card, std::function<void(const std::string&)> warn);
 
   /// The card and the libraries' versions.
   const std::string& platform() const { return platform_; }
@@ -41,6 +40,9 @@ class Tuner final : public Chooser {
   /// Makes the library handles that calls on `stream` will use. Call it before the stream joins a capture.
   void prepare(cudaStream_t stream);
 
+  /// Frees the memory that timing needs, until the next shape is timed.
+  void rest() { flush_ = nullptr; }
+
  private:
   Routine pick(const Kernel& kernel) override;
   std::vector<Routine> library_routines(const Kernel& convolution) override;
@@ -53,6 +55,8 @@ class Tuner final : public Chooser {
   Shared<cudaStream_t> stream_ = make_stream();
   Cublas cublas_;
   Cudnn cudnn_;
+  std::size_t flush_bytes_;
+  std::shared_ptr<std::byte> flush_;
   std::string platform_, refusal_;
   Choices choices_, proven_;
   std::map<std::string, Routine> routines_;

@@ -38,11 +38,26 @@ TEST_CASE_METHOD(AlteredMachine, "a card that cannot be used is refused with the
 
 TEST_CASE_METHOD(AlteredMachine, "the default is bf16 on the card, fp32 before Ampere, and then the CPU", "[device]") {
   CHECK(choose_device({}).compute == DType::bf16);
-  machine.card.major = 7;
+  machine.built_for = 75;  // Whatever the card is.
   CHECK_THAT(choose_device({}).account, says("cuda:0") && says("in fp32"));
   CHECK_THROWS_WITH(choose_device({.precision = DType::bf16}), says("cannot compute in bf16"));
   machine.driver_version = 12040;
   CHECK_THAT(choose_device({}).account, says("CPU") && says("driver is too old"));
+}
+
+TEST_CASE_METHOD(AlteredMachine, "a card is offered only what its code was built with", "[device]") {
+  const auto [architecture, wgmma] = GENERATE(table<int, bool>({{80, false}, {90, false}, {90, true}}));
+  machine.built_for = architecture, machine.has_wgmma = wgmma;
+  const View map{.n = 1, .h = 16, .w = 16, .c = 8, .stride = 8, .dtype = DType::bf16};
+  View filter = map;
+  filter.n = 8, filter.h = filter.w = 1;
+  const auto device = make_cuda_device();
+  const auto is_wgmma = [](const kernels::Routine& routine) { return routine.name.starts_with("wgmma"); };
+  CHECK(std::ranges::any_of(device->candidates(kernels::Conv{map, filter, map}), is_wgmma) == wgmma);
+
+  machine.early_launches = 0;
+  const Step step(*device, {.config = {.sizes = {16}, .width = 8, .max_width = 8}}, [](ParameterStore& /*weights*/) {});
+  CHECK((machine.early_launches > 0) == (architecture >= 90));
 }
 
 TEST_CASE_METHOD(AlteredMachine, "memory starts as zeros, is counted, and runs out with a message", "[device]") {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "pmc/kernels/cuda/tile.cuh"
+#include "pmc/kernels/cuda/wgmma.cuh"
 #include "pmc/test/support/catch.hpp"
 
 namespace pmc::test {
@@ -83,10 +84,37 @@ void load_in_half_a_warp(float* /*unused*/) {
   if (threadIdx.x % 2 == 0) load_matrices<false>(pairs, reinterpret_cast<uint4*>(shared_memory));
 }
 
+enum class Slip : std::uint8_t { none, no_proxy_fence, no_batch_fence, no_commit, early_touch, no_wait };
+
+/// Multiplies ones, 16 deep.
+template <Slip kSlip>
+void multiply_ones(float* result) {
+  static constexpr uint4 kOnes{0x3f803f80, 0x3f803f80, 0x3f803f80, 0x3f803f80};
+  for (const int half : {0, kThreads}) start_copy(shared_memory + half + threadIdx.x, &kOnes, true);
+  commit_copies();
+  await_copies<0>();
+  if (kSlip != Slip::no_proxy_fence) fence_for_wgmma();
+  __syncthreads();
+  float sums[8][4] = {};
+  if (kSlip != Slip::no_batch_fence) begin_wgmma();
+  start_wgmma<false, true>(sums, matrix_descriptor(0, false), matrix_descriptor(0, true));
+  if (kSlip != Slip::no_commit) commit_wgmma();
+  if (kSlip == Slip::early_touch) sums[0][0] = 0;
+  if (kSlip != Slip::no_wait) await_wgmma(sums);
+  result[threadIdx.x] = sums[7][3];
+}
+
+template <bool kWaitsFirst>
+void read_after_predecessor(float* values) {
+  if (kWaitsFirst) begin_kernel();
+  values[threadIdx.x] = __ldg(values + threadIdx.x) + 1;
+  await_predecessors();
+}
+
 /// The sum of what the kernel wrote.
 float run(void (*kernel)(float*), dim3 grid = 1) {
   std::vector<float> values(kThreads);
-  launch(kernel, grid, kThreads * sizeof(float), nullptr, values.data());
+  launch(kernel, grid, 2 * kThreads * sizeof(uint4), nullptr, values.data());
   cudaStreamSynchronize(nullptr);
   return std::reduce(values.begin(), values.end());
 }
@@ -114,6 +142,36 @@ TEST_CASE("the executor shows a bank conflict, a copy that is not awaited, and a
   CHECK(std::isnan(run(copy_and_read<1>)));
   CHECK_THROWS_WITH(run(load_in_half_a_warp), says("all lanes of a warp"));
   CHECK(run(copy_and_read<0>) == 1);
+}
+
+TEST_CASE("wgmma's descriptors are CuTe's, and name the places that the loaders fill", "[emulator]") {
+  // make_gmma_desc of Layout_K_SW128_Atom and Layout_MN_SW128_Atom.
+  CHECK(matrix_descriptor(0, false) == 0x4000004000010000);
+  CHECK(matrix_descriptor(0, true) == 0x4000004002000000);
+  const auto place = [](int line, int value) { return 2048U + line * 128 + (value / 8 ^ line % 8) * 16 + value % 8 * 2; };
+  for (const int index : {0, 13, 63, 64, 255}) {
+    for (const int depth : {0, 7, 9, 15}) {
+      CHECK(emulator::wgmma_address({matrix_descriptor(2048, false) + 2, false}, index, depth) == place(index, 16 + depth));
+      CHECK(emulator::wgmma_address({matrix_descriptor(2048, true) + 128, true}, index, depth) ==
+            place(index / 64 * 64 + 16 + depth, index % 64));
+    }
+  }
+}
+
+TEST_CASE("the executor shows each slip in the use of wgmma", "[emulator]") {
+  CHECK_THROWS_WITH(run(multiply_ones<Slip::no_proxy_fence>), says("proxy fence"));
+  CHECK_THROWS_WITH(run(multiply_ones<Slip::no_batch_fence>), says("begin with its fence"));
+  CHECK_THROWS_WITH(run(multiply_ones<Slip::no_commit>), says("were committed"));
+  CHECK_THROWS_WITH(run(multiply_ones<Slip::early_touch>), says("touched before their wait"));
+  CHECK_THROWS_WITH(run(multiply_ones<Slip::no_wait>), says("must wait for its wgmma"));
+  CHECK(run(multiply_ones<Slip::none>) == 16 * kThreads);
+}
+
+TEST_CASE("the executor shows a kernel that starts early and does not wait first", "[emulator]") {
+  const EarlyLaunches early(true);
+  CHECK_THROWS_WITH(run(read_after_predecessor<false>), says("wait for its predecessors"));
+  CHECK_THROWS_WITH(run(name_last_block), says("wait for its predecessors"));
+  CHECK(run(read_after_predecessor<true>) == kThreads);
 }
 
 TEST_CASE("the executor varies the order of blocks, and refuses a grid that CUDA would", "[emulator]") {

@@ -213,7 +213,7 @@ TEST_CASE("each product is right in every block shape and split, and stays withi
   for (const std::string kind :
        {"conv", "conv injected", "conv_data_gradient", "conv_data_gradient sum", "conv_data_gradient narrowed",
         "pixel_sum", "norm", "norm_gradient", "attention", "attention_gradient", "eight parts"}) {
-    for (const char* way : {" mma 32x64", " mma 128x64", " mma 128x128"}) {
+    for (const char* way : {" mma 32x64", " mma 128x64", " mma 128x128", " wgmma 128x128"}) {
       INFO(kind << way);
       CHECK(seen.contains(kind + way));
     }

@@ -1,4 +1,5 @@
 #include <filesystem>
+#include <set>
 
 #include "pmc/engine/device.hpp"
 #include "pmc/engine/file.hpp"
@@ -77,6 +78,24 @@ TEST_CASE_METHOD(LibrariesOnly, "the tuner falls back, and names a shape that ha
   CHECK_THROWS_WITH(chosen(convolution(DType::f32)), says("no deterministic plan for conv fp32"));
 }
 
+TEST_CASE_METHOD(LibrariesOnly, "in float32 the fallback's engines compete with what TF32 leaves", "[tuner]") {
+  machine.engines = {{.microseconds = 100}, {.microseconds = 10, .heuristic = CUDNN_HEUR_MODE_FALLBACK}};
+  CHECK_THAT(chosen(convolution(DType::f32)), says("engine 1 fallback"));
+}
+
+TEST_CASE("a timing gives each call filters of its own, and the same maps", "[tuner]") {
+  std::set<void*> filters, maps;
+  const kernels::Routine spy{.bind = [&](const kernels::Kernel& bound, std::byte* /*workspace*/) {
+    filters.insert(std::get<kernels::Conv>(bound).filter.data);
+    maps.insert(std::get<kernels::Conv>(bound).x.data);
+    return cuda::in_sequence({});
+  }};
+  const auto stream = cuda::make_stream();
+  cuda::Trial(convolution(DType::bf16), 0, false, stream.get()).microseconds(spy, {});
+  CHECK(filters.size() == 4);
+  CHECK(maps.size() == 1);
+}
+
 TEST_CASE_METHOD(LibrariesOnly, "kept choices hold on the same card, and only there", "[tuner]") {
   const kernels::Kernel kernel = convolution(DType::bf16);
   machine.engines = {{.microseconds = 1}, {.microseconds = 2}};
@@ -93,13 +112,15 @@ TEST_CASE_METHOD(LibrariesOnly, "kept choices hold on the same card, and only th
     return device->choose(kernel).name;
   };
   CHECK_THAT(resumed(), says("engine 0 "));
-  CHECK(machine.launches == 3);  // Once as the standard, and twice to be checked. Timing takes 13.
+  // Two fills, the standard, two runs to be checked, and three comparisons. Timing takes 9 more for each engine.
+  CHECK(machine.launches == 8);
   machine.card.multiProcessorCount = 114;
   CHECK_THAT(resumed(), says("engine 1 "));
 }
 
 TEST_CASE_METHOD(Tuning, "our convolution competes with cuDNN's, and is rejected aloud where it disagrees", "[tuner]") {
   const kernels::Kernel kernel = convolution(DType::bf16);
+  switch_off("cache");
   CHECK_THAT(open()->choose(kernel).name, says("mma"));
   machine.engines = {{.microseconds = 1}};
   CHECK_THAT(open()->choose(kernel).name, says("cudnn"));
@@ -112,7 +133,7 @@ TEST_CASE_METHOD(Tuning, "our convolution competes with cuDNN's, and is rejected
     return device->choices();
   }();
   machine.tensor_core_gain = 1.03F;
-  switch_off(GENERATE("", "timing"));
+  switch_off(GENERATE("cache", "cache,timing"));
   const auto device = open();
   if (GENERATE(false, true)) device->adopt(earlier);
   CHECK_THAT(device->choose(kernel).name, says("cudnn"));
@@ -181,8 +202,7 @@ TEST_CASE_METHOD(Tuning, "choices are kept on disk for their card, and a damaged
   const auto launches_to_start = [&] {
     machine.launches = 0;
     const auto device = open();
-    device->choose(convolution(DType::bf16));
-    device->record({});
+    device->choose(convolution(DType::bf16));  // The program need not get as far as a graph.
     return machine.launches;
   };
   CHECK(launches_to_start() > 0);

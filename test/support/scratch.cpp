@@ -47,7 +47,10 @@ Outcome run(const std::vector<std::string>& command, const std::function<void(in
           contents(streams / "err")};
 }
 
-std::filesystem::path program_path(const std::string& name) { return std::filesystem::path(PMC_BIN) / name; }
+std::filesystem::path program_path(const std::string& name) {
+  // From the test's own place, so that it also runs from a bundle.
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "bin" / name;
+}
 
 std::string contents(const std::filesystem::path& file) {
   const std::ifstream stream(file, std::ios::binary);

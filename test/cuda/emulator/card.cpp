@@ -85,6 +85,10 @@ void call_library(cudaStream_t stream, double microseconds, const std::vector<Vi
 
 using namespace pmc::emulator;
 
+/// This check gives each fibre a second stack, and makes the emulator five times as slow.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" const char* __asan_default_options() { return "detect_stack_use_after_return=0"; }
+
 cudaError_t cudaDriverGetVersion(int* version) {
   *version = machine().driver_version;
   return cudaSuccess;
@@ -149,9 +153,19 @@ cudaError_t cudaMemsetAsync(void* to, int value, std::size_t bytes, cudaStream_t
 }
 
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
-  require(on_card(to, bytes) == (kind == cudaMemcpyHostToDevice) &&
-              on_card(from, bytes) == (kind == cudaMemcpyDeviceToHost),
+  require(on_card(to, bytes) == (kind != cudaMemcpyDeviceToHost) &&
+              on_card(from, bytes) == (kind != cudaMemcpyHostToDevice),
           "a copy must go the way that its kind says");
   enqueue(stream, [=] { std::memcpy(to, from, bytes); });
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemcpy2DAsync(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
+                              std::size_t width, std::size_t height, cudaMemcpyKind kind, cudaStream_t stream) {
+  require(width <= to_pitch && width <= from_pitch, "a row may not be wider than its pitch");
+  for (std::size_t row = 0; row < height; ++row) {
+    cudaMemcpyAsync(static_cast<std::byte*>(to) + row * to_pitch,
+                    static_cast<const std::byte*>(from) + row * from_pitch, width, kind, stream);
+  }
   return cudaSuccess;
 }

@@ -43,14 +43,17 @@ struct Engine {
 struct Machine {
   int driver_version = CUDART_VERSION;  ///< 0 for no driver.
   int cards = 1;
-  cudaDeviceProp card{.name = "Emulated GPU", .major = 9, .minor = 0, .multiProcessorCount = 132};
+  cudaDeviceProp card{.name = "Emulated GPU", .major = 9, .minor = 0, .multiProcessorCount = 132, .l2CacheSize = 4096};
   bool has_kernels = true;  ///< Whether the build has code for the card.
+  int built_for = 90;       ///< The architecture of that code,
+  bool has_wgmma = true;    ///< and whether it is sm_90a.
   std::size_t memory_bytes = std::size_t{16} << 30U;
   std::vector<Engine> engines = std::vector<Engine>(1);
   float tensor_core_gain = 1;  ///< Anything else is a card on which our products go wrong.
 
   std::int64_t launches = 0;        ///< Kernels and library calls that have run.
   std::vector<std::string> ranges;  ///< NVTX's open ones.
+  std::int64_t early_launches = 0;
   std::int64_t tensor_core_products = 0;
   std::int64_t bank_conflicts = 0;  ///< Extra passes through shared memory, for ldmatrix and cp.async.
   double microseconds = 0;          ///< The clock that events read. Each launch moves it by a set amount.
@@ -83,6 +86,36 @@ void multiply_add(float* sums, const unsigned* a, unsigned b_low, unsigned b_hig
 void start_copy(void* to, const void* from, bool present);
 void commit_copies();
 void await_copies(int pending_groups);
+
+/// A thread of a kernel that was launched early must call this before it reads global memory, and before it ends.
+void await_predecessors();
+void note_global_access();
+
+/// An offset into the block's shared memory.
+unsigned shared_address(const void* pointer);
+
+/// A thread's part in a wgmma.
+struct Wgmma {
+  struct Operand {
+    std::uint64_t descriptor;
+    bool across;  ///< MN-major.
+  };
+  float* sums;
+  int columns;
+  Operand left, right;
+};
+
+/// The sums hold NaN from the start of a wgmma until the thread waits for it, and only then are its operands read.
+void start_wgmma(const Wgmma& operation);
+void begin_wgmma();
+void commit_wgmma();
+void await_wgmma();
+void fence_for_wgmma();
+/// Where wgmma finds an operand's element in shared memory. `index` is its row on the left, and its column on the
+/// right.
+unsigned wgmma_address(const Wgmma::Operand& operand, int index, int depth);
+/// Adds the calling warp's rows of the product to each of its lanes' sums.
+void multiply_from_shared(const Wgmma& operation, const std::byte* shared, const std::array<float*, 32>& sums);
 
 /// Copies 16 aligned bytes where the sanitizers see it.
 void copy_checked(void* to, const void* from);

@@ -14,8 +14,8 @@
 
 namespace pmc::kernels::cuda {
 
-/// As much as every card with bf16 gives a kernel that asks.
-float4 shared_memory[(99 << 10) / sizeof(float4)];
+/// As much as an H100 gives a kernel that asks.
+alignas(1024) float4 shared_memory[(227 << 10) / sizeof(float4)];
 
 }  // namespace pmc::kernels::cuda
 
@@ -48,12 +48,25 @@ struct Copies {
   std::size_t started = 0;
 };
 
+/// One thread's wgmma that it has yet to wait for.
+struct Products {
+  std::vector<Wgmma> pending;
+  std::vector<float> sums;  ///< As they were before the first.
+  std::size_t committed = 0;
+  bool begun = false;
+  bool unfenced_copies = false;
+};
+
 class Executor {
  public:
   void run(const cudaLaunchConfig_t& config, const std::function<void()>& thread) {
     thread_ = &thread;
     threads_ = shuffled(config.blockDim);
     copies_.resize(threads_.size());
+    products_.assign(threads_.size(), {});
+    early_ = config.numAttrs > 0;
+    broken_ = nullptr;
+    shared_bytes_ = config.dynamicSmemBytes;
     warps_.assign((threads_.size() + 31) / 32, {});
     gridDim = config.gridDim;
     ASAN_POISON_MEMORY_REGION(shared_memory, sizeof shared_memory);
@@ -62,10 +75,12 @@ class Executor {
       blockIdx = block;
       std::memset(shared_memory, 0xff, config.dynamicSmemBytes);
       run_block();
+      require(broken_ == nullptr, broken_);
     }
   }
 
   void wait(int line) {
+    unfenced_threads_ += own_products().unfenced_copies ? 1 : 0;
     waiting_.push_back({&Fibre::current(), threadIdx, line});
     Fibre::yield();
   }
@@ -85,6 +100,20 @@ class Executor {
   }
 
   Copies& own_copies() { return copies_[threadIdx.x]; }
+
+  Products& own_products() { return products_[threadIdx.x]; }
+  /// Whether each thread fenced the copies that it had waited for by the last barrier.
+  bool copies_fenced() const { return fenced_at_barrier_; }
+  std::size_t shared_bytes() const { return shared_bytes_; }
+
+  void await_predecessors() { awaited_[threadIdx.x] = true; }
+  void note_global_access() {
+    expect(!early_ || awaited_[threadIdx.x], "a kernel that is launched early must wait for its predecessors");
+  }
+  /// For a thread, whose fibre cannot throw. The launch fails once the block has ended.
+  void expect(bool holds, const char* rule) {
+    if (!holds && broken_ == nullptr) broken_ = rule;
+  }
 
   /// Eight neighbouring lanes' nth copies go through shared memory together.
   void count_conflict(std::size_t nth, unsigned bank_group) {
@@ -132,11 +161,15 @@ class Executor {
     while (started_ < threads_.size()) {
       threadIdx = threads_[started_++];
       (*thread_)();
+      note_global_access();
+      expect(own_products().pending.empty(), "a thread must wait for its wgmma");
     }
   }
 
   void run_block() {
     started_ = 0;
+    awaited_.fill(false);
+    unfenced_threads_ = 0, fenced_at_barrier_ = true;
     if (!banks_in_pass_.empty() || copies_[0].groups > 0) std::ranges::fill(copies_, Copies{});
     banks_in_pass_.clear();
     for (std::size_t used = 0; started_ < threads_.size(); ++used) {
@@ -149,6 +182,7 @@ class Executor {
       const std::vector<Waiting> released = std::exchange(waiting_, {});
       const bool together = std::ranges::count(released, released[0].line, &Waiting::line) == std::ssize(threads_);
       require_met(together, "all threads of a block must reach the same __syncthreads");
+      fenced_at_barrier_ = std::exchange(unfenced_threads_, 0) == 0;
       waiting_.reserve(released.size());
       for (const Waiting& thread : released) {
         threadIdx = thread.index;
@@ -166,6 +200,12 @@ class Executor {
   std::vector<Waiting> waiting_, ready_;
   std::vector<Warp> warps_;
   std::vector<Copies> copies_;
+  std::vector<Products> products_;
+  std::array<bool, 1024> awaited_{};
+  bool early_ = false, fenced_at_barrier_ = true;
+  int unfenced_threads_ = 0;
+  std::size_t shared_bytes_ = 0;
+  const char* broken_ = nullptr;
   std::vector<std::uint8_t> banks_in_pass_;
 };
 
@@ -182,7 +222,7 @@ std::size_t& allowed_shared_bytes(const void* kernel) {
 }  // namespace
 
 void allow_shared_bytes(const void* kernel, int bytes) {
-  require(std::cmp_less_equal(bytes, sizeof shared_memory), "a kernel may ask for at most 99 KiB of shared memory");
+  require(bytes <= (machine().has_wgmma ? 227 : 99) << 10, "a kernel asks for more shared memory than the card has");
   allowed_shared_bytes(kernel) = bytes;
 }
 
@@ -195,6 +235,9 @@ void launch(const cudaLaunchConfig_t& config, const void* kernel, std::function<
   require(within(block.x * block.y * block.z, 1024), "a block has 1 to 1024 threads");
   require(config.dynamicSmemBytes <= allowed_shared_bytes(kernel),
           "a kernel must ask for more than 48 KiB of shared memory");
+  require(config.numAttrs == 0 || machine().built_for >= 90,
+          "only kernels built for 9.0 can wait for their predecessors");
+  machine().early_launches += config.numAttrs;
   enqueue_launch(config.stream, kMicroseconds,
                  [config, thread = std::move(thread)] { executor().run(config, thread); });
 }
@@ -209,6 +252,7 @@ void copy_checked(void* to, const void* from) {
 }
 
 void start_copy(void* to, const void* from, bool present) {
+  note_global_access();
   Copies& copies = executor().own_copies();
   copies.pending.push_back({to, present ? *static_cast<const uint4*>(from) : uint4{}, copies.groups});
   *static_cast<uint4*>(to) = {~0U, ~0U, ~0U, ~0U};
@@ -222,7 +266,60 @@ void await_copies(int pending_groups) {
   auto copy = copies.pending.begin();
   for (; copy != copies.pending.end() && copy->group < copies.groups - pending_groups; ++copy)
     *static_cast<uint4*>(copy->to) = copy->value;
+  executor().own_products().unfenced_copies |= copy != copies.pending.begin();
   copies.pending.erase(copies.pending.begin(), copy);
+}
+
+void await_predecessors() { executor().await_predecessors(); }
+
+void note_global_access() { executor().note_global_access(); }
+
+unsigned shared_address(const void* pointer) {
+  return static_cast<const std::byte*>(pointer) - reinterpret_cast<const std::byte*>(shared_memory);
+}
+
+void fence_for_wgmma() { executor().own_products().unfenced_copies = false; }
+
+void begin_wgmma() { executor().own_products().begun = true; }
+
+void start_wgmma(const Wgmma& operation) {
+  Products& products = executor().own_products();
+  executor().expect(machine().has_wgmma, "only sm_90a has wgmma");
+  executor().expect(products.begun, "a batch of wgmma must begin with its fence");
+  executor().expect(executor().copies_fenced(), "copies need a proxy fence and a barrier before wgmma reads them");
+  if (products.pending.empty()) {
+    products.sums.assign(operation.sums, operation.sums + operation.columns / 2);
+    std::memset(operation.sums, 0xff, operation.columns / 2 * sizeof(float));
+  }
+  products.pending.push_back(operation);
+}
+
+void commit_wgmma() {
+  Products& products = executor().own_products();
+  products.committed = products.pending.size();
+  products.begun = false;
+}
+
+void await_wgmma() {
+  Products& own = executor().own_products();
+  executor().expect(own.committed == own.pending.size(), "a wait covers only the wgmma that were committed");
+  if (own.pending.empty()) return;
+  meet_warp(&own, [](const Lanes& lanes) {
+    std::array<float*, 32> sums{};
+    for (int lane = 0; lane < 32; ++lane) sums[lane] = static_cast<Products*>(lanes[lane])->sums.data();
+    for (const Wgmma& operation : static_cast<Products*>(lanes[0])->pending) {
+      const unsigned last =
+          std::max(wgmma_address(operation.left, 63, 15), wgmma_address(operation.right, operation.columns - 1, 15));
+      executor().expect(last < executor().shared_bytes(), "wgmma must read the block's shared memory");
+      multiply_from_shared(operation, reinterpret_cast<const std::byte*>(shared_memory), sums);
+    }
+  });
+  float* sums = own.pending.front().sums;
+  const std::size_t bytes = own.sums.size() * sizeof(float);
+  static const std::vector kUntouched(128, ~0U);
+  executor().expect(std::memcmp(sums, kUntouched.data(), bytes) == 0, "sums may not be touched before their wait");
+  std::memcpy(sums, own.sums.data(), bytes);
+  own.pending.clear(), own.committed = 0;
 }
 
 }  // namespace pmc::emulator

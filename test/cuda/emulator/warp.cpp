@@ -68,6 +68,45 @@ void load_matrices(unsigned* pairs, const void* row, bool transposed) {
   meet_warp(&load, transposed ? load_for_warp<true> : load_for_warp<false>);
 }
 
+// By the PTX manual's canonical layouts under the 128-byte swizzle, which is the only one that the back end uses.
+unsigned wgmma_address(const Wgmma::Operand& operand, int index, int depth) {
+  const auto field = [&](unsigned shift) { return static_cast<unsigned>(operand.descriptor >> shift & 0x3fffU) * 16; };
+  const unsigned start = field(0), leading = field(16), stride = field(32);
+  const unsigned plain = operand.across
+                             ? start + index / 64 * leading + index % 64 * 2 + depth / 8 * stride + depth % 8 * 128
+                             : start + index / 8 * stride + index % 8 * 128 + depth * 2;
+  return operand.descriptor >> 62U == 1 ? plain ^ (plain >> 3U & 0x70U) : ~0U;
+}
+
+void multiply_from_shared(const Wgmma& operation, const std::byte* shared, const std::array<float*, 32>& sums) {
+  // Each 16 bytes lie together: 8 of the depth, or 8 rows or columns.
+  const auto unpack = [&](const Wgmma::Operand& operand, int first, int count, float (&to)[16][256]) {
+    for (int index = 0; index < count; index += operand.across ? 8 : 1) {
+      for (int k = 0; k < 16; k += operand.across ? 1 : 8) {
+        const auto* pack = reinterpret_cast<const std::uint16_t*>(shared + wgmma_address(operand, first + index, k));
+        for (int i = 0; i < 8; ++i)
+          (operand.across ? to[k][index + i] : to[k + i][index]) = std::bit_cast<float>(unsigned{pack[i]} << 16U);
+      }
+    }
+  };
+  static float a[16][256], b[16][256];
+  unpack(operation.left, static_cast<int>(threadIdx.x / 32 % 4 * 16), 16, a);
+  unpack(operation.right, 0, operation.columns, b);
+  const float gain = machine().tensor_core_gain;
+  for (int row = 0; row < 16; ++row) {
+    for (int first = 0; first < operation.columns; first += 32) {
+      float product[32] = {};
+      for (int k = 0; k < 16; ++k) {
+#pragma omp simd
+        for (int i = 0; i < 32; ++i) product[i] += a[k][row] * b[k][first + i];
+      }
+      for (int i = 0; i < 32; ++i)
+        sums[row % 8 * 4 + i % 8 / 2][(first + i) / 8 * 4 + row / 8 * 2 + i % 2] += product[i] * gain;
+    }
+  }
+  ++machine().tensor_core_products;
+}
+
 void multiply_add(float* sums, const unsigned* a, unsigned b_low, unsigned b_high) {
   MultiplyAdd operands{sums, a, {b_low, b_high}};
   meet_warp(&operands, multiply_for_warp);
