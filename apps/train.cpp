@@ -133,7 +133,7 @@ void declare(CLI::App& app, Arguments& arguments) {
       ->type_name("RUN");
   add_settings_options(app, arguments.settings);
   add_setting_option(app, "seed", arguments.settings, "For the weights, the order of the crops and the noise");
-  app.add_option("--vgg", options.vgg, "VGG-19's weights, for stages above 64 pixels")->type_name("FILE");
+  app.add_option("--vgg", options.vgg, "VGG-16's or VGG-19's weights, for stages above 64 pixels")->type_name("FILE");
   app.add_option("--init", options.init, "Start from a run's or a model's weights and, with no --preset, its settings")
       ->type_name("MODEL");
   app.add_flag("--dry-run", arguments.dry_run,
@@ -172,6 +172,6 @@ void declare(CLI::App& app, Arguments& arguments) {
 int main(int argc, char** argv) {
   pmc::apps::Arguments arguments;
   return pmc::apps::run_program(argc, argv, "pmc_train", "Trains the cascade, all its phases in turn.",
-                                "pmc_train --data ~/cityscapes --out run --vgg vgg19.safetensors",
+                                "pmc_train --data ~/cityscapes --out run --vgg vgg16.safetensors",
                                 [&](CLI::App& app) { declare(app, arguments); });
 }

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from model import CLASSES, Batch, Config, Vgg19, View, frozen, lrelu, norm, squared_distance, view_at
+from model import CLASSES, Batch, Config, Vgg, View, frozen, lrelu, norm, squared_distance, view_at
 from picture_ops import draw
 
 Losses = dict[str, Tensor]
@@ -43,10 +43,10 @@ class Baseline(nn.Module):
 
     stage = 1
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, vgg_depth: int = 19) -> None:
         super().__init__()
         self.config = config
-        self.vgg = Vgg19(normalises=False).requires_grad_(False) if config.lambda_vgg else None
+        self.vgg = Vgg(vgg_depth, normalises=False).requires_grad_(False) if config.lambda_vgg else None
 
     def contest(self, view: View, z: Tensor) -> tuple[Losses, Tensor]:
         raise NotImplementedError
@@ -102,8 +102,8 @@ class Pix2PixHd(Baseline):
     SCALES = 2
     FEATURE_WEIGHT = 10
 
-    def __init__(self, config: Config) -> None:
-        super().__init__(config)
+    def __init__(self, config: Config, vgg_depth: int = 19) -> None:
+        super().__init__(config, vgg_depth)
         planes = 4 + (CLASSES + 1) * config.use_maps
         self.g1 = GlobalGenerator(config, planes)
         self.d_img1 = nn.ModuleList(PatchLayers(planes + 3, config.width, 2) for _ in range(self.SCALES))
@@ -183,8 +183,8 @@ def cross_entropy(scores: Tensor, target: float) -> Tensor:
 class PsGan(Baseline):
     NOISE_LEVELS = (-1, 99 / 127.5 - 1, 1)
 
-    def __init__(self, config: Config) -> None:
-        super().__init__(config)
+    def __init__(self, config: Config, vgg_depth: int = 19) -> None:
+        super().__init__(config, vgg_depth)
         self.g1 = Unet(config)
         self.d_img1 = PatchLayers(6, config.width, 1)
         self.d_ped1 = PyramidDiscriminator(config.width) if config.use_ped_discriminator else None

@@ -3,16 +3,26 @@
 #
 #   PYTHON=~/torch/bin/python bench/parity_suite.sh build/bin/pmc_bench --device cpu
 #
+# PMC_VGG16 names the file of pretrained VGG-16 weights. Without it, the cases on them are skipped.
 # It goes on after a case that disagrees, and then exits with 1.
 set -u
 bench=$1
 shift
 engine="$(printf '%q ' "$bench" replay "$@")"
-failures=0
+failures=0 skipped=0
 
 check() {
   echo "== parity $*"
   "${PYTHON:-python3}" -B "$(dirname "$0")/parity.py" --engine "$engine" "$@" || failures=$((failures + 1))
+}
+
+check_pretrained() {
+  if [[ -n ${PMC_VGG16:-} ]]; then
+    check --vgg "$PMC_VGG16" "$@"
+  else
+    echo "== parity on pretrained VGG-16, $*: skipped, since PMC_VGG16 is not set"
+    skipped=$((skipped + 1))
+  fi
 }
 
 small=(width=16 max_width=64)
@@ -52,5 +62,9 @@ check --set "${tiny[@]}" 'sizes=[128]' "${ps_gan[@]}" lambda_l1=100
 # Boxes that differ within the batch and are grown to the least, with no L1 term to drown their gradients.
 check --batch 3 --set width=5 max_width=13 'sizes=[32]' "${ps_gan[@]}" lambda_l1=0
 
-echo "parity: $failures cases disagree"
+# Weighted so that the generator's gradient is the perceptual loss's. pix2pixHD's does not normalise its images.
+check_pretrained --recipe --set "${tiny[@]}" 'sizes=[128]' lambda_vgg=1000
+check_pretrained --set "${tiny[@]}" 'sizes=[64]' 'system="pix2pixhd"' lambda_l1=0 lambda_vgg=1000
+
+echo "parity: $failures cases disagree, and $skipped were skipped"
 exit $((failures > 0))

@@ -39,6 +39,13 @@ double count_of(const std::vector<std::int64_t>& shape) {
   return count;
 }
 
+/// IEEE binary16, which files hold and no kernel computes in.
+std::vector<float> decode_halves(std::span<const std::byte> bytes) {
+  std::vector<_Float16> halves(bytes.size() / sizeof(_Float16));
+  std::ranges::copy(bytes, std::as_writable_bytes(std::span(halves)).begin());
+  return {halves.begin(), halves.end()};
+}
+
 SafetensorsFile::Entry parse_entry(const std::filesystem::path& path, const std::string& name, const json& fields,
                                    std::span<const std::byte> data) {
   // Converting a fraction such as 1e300 to an integer is undefined.
@@ -99,6 +106,7 @@ std::vector<float> SafetensorsFile::floats(const std::string& name, const std::v
   if (found.dtype == "F32") return decode(found.bytes, DType::f32);
   if (found.dtype == "F64") return decode(found.bytes, DType::f64);
   if (found.dtype == "BF16") return decode(found.bytes, DType::bf16);
+  if (found.dtype == "F16") return decode_halves(found.bytes);
   fail(path_, formatted("{} is of type {}; save it as F32", name, found.dtype));
 }
 

@@ -38,7 +38,7 @@ class SafetensorsFile {
 
   /// A tensor that must be there, with this shape.
   const Entry& entry(const std::string& name, const std::vector<std::int64_t>& shape) const;
-  /// The same, of type F32, F64 or BF16.
+  /// The same, of type F32, F64, F16 or BF16.
   std::vector<float> floats(const std::string& name, const std::vector<std::int64_t>& shape) const;
   /// Lends those floats to `use`, with no copy if they are aligned F32, and then releases the tensor.
   void lend_floats(const std::string& name, const std::vector<std::int64_t>& shape,

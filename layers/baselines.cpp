@@ -8,7 +8,7 @@ Tensor baseline_image(const Config& config, const StageView& view, Tensor z) {
   return config.system == System::ps_gan ? ps_gan_image(config, view, z) : pix2pixhd_image(config, view);
 }
 
-Objective baseline_objective(const Config& config, const StageView& view, Tensor z) {
+Objective baseline_objective(const Config& config, const StageView& view, Tensor z, Vgg vgg) {
   auto [fake, painters, critics] =
       config.system == System::ps_gan ? ps_gan_contest(config, view, z) : pix2pixhd_contest(config, view);
   painters.networks = {generator_name(view.stage)};
@@ -17,7 +17,7 @@ Objective baseline_objective(const Config& config, const StageView& view, Tensor
   }
   if (config.uses_vgg(view.stage)) {
     // pix2pixHD's weight of 10 goes with images that are not normalised.
-    for (const Tensor& term : vgg_losses(fake, view.real, static_cast<float>(config.lambda_vgg), false)) {
+    for (const Tensor& term : vgg_losses(vgg, fake, view.real, static_cast<float>(config.lambda_vgg), false)) {
       painters.losses.push_back({"vgg", term});
     }
   }

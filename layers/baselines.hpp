@@ -10,7 +10,7 @@ namespace pmc::layers {
 
 /// z may be absent.
 Tensor baseline_image(const Config& config, const StageView& view, Tensor z);
-Objective baseline_objective(const Config& config, const StageView& view, Tensor z);
+Objective baseline_objective(const Config& config, const StageView& view, Tensor z, Vgg vgg);
 
 /// A baseline's network of this name. All of their weights start as pix2pix's do.
 Scope baseline_scope(const StageView& view, const std::string& network);

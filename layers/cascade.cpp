@@ -7,7 +7,6 @@
 #include "pmc/layers/discriminator.hpp"
 #include "pmc/layers/encoder.hpp"
 #include "pmc/layers/generator.hpp"
-#include "pmc/layers/vgg.hpp"
 
 namespace pmc::layers {
 namespace {
@@ -125,8 +124,8 @@ std::string generator_name(int stage) { return formatted("g{}", stage); }
 
 int stage_of(const std::string& parameter) { return std::stoi(parameter.substr(parameter.find_first_of("123456789"))); }
 
-Objective objective(const Config& config, Phase phase, Tensor crops, Tensor eps, Tensor z) {
-  if (config.is_baseline()) return baseline_objective(config, views_of(config, phase.stage, crops, 1).front(), z);
+Objective objective(const Config& config, Phase phase, Tensor crops, Tensor eps, Tensor z, Vgg vgg) {
+  if (config.is_baseline()) return baseline_objective(config, views_of(config, phase.stage, crops, 1).front(), z, vgg);
   Graph& graph = crops.graph();
   const int n = crops.shape().n;
   const std::vector<StageView> views = views_of(config, phase.stage, crops, 2);
@@ -156,7 +155,7 @@ Objective objective(const Config& config, Phase phase, Tensor crops, Tensor eps,
   }
 
   if (config.uses_vgg(phase.stage)) {
-    for (const Tensor& term : vgg_losses(encoded, last.real, static_cast<float>(config.lambda_vgg))) {
+    for (const Tensor& term : vgg_losses(vgg, encoded, last.real, static_cast<float>(config.lambda_vgg))) {
       painters.losses.push_back({"vgg", term});
     }
   }

@@ -5,6 +5,7 @@
 
 #include "pmc/engine/graph.hpp"
 #include "pmc/layers/config.hpp"
+#include "pmc/layers/vgg.hpp"
 
 // The whole model. `crops` are CropPixels at the size of the last stage in use, and codes are [n, 1, 1, latent_dim].
 
@@ -50,6 +51,6 @@ struct Objective {
 };
 
 /// One training step's forward pass. `eps` draws from the encoders' posteriors, and z is the random code.
-Objective objective(const Config& config, Phase phase, Tensor crops, Tensor eps, Tensor z);
+Objective objective(const Config& config, Phase phase, Tensor crops, Tensor eps, Tensor z, Vgg vgg = Vgg::vgg19);
 
 }  // namespace pmc::layers

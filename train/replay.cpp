@@ -28,6 +28,7 @@ Job read_job(const SafetensorsFile& file) {
     return {{.config = config,
              .phase = {stage, fields.at("joint")},
              .batch = static_cast<int>(file.entries().at("step0.z").shape.at(0)),
+             .vgg = layers::recognise_vgg(file, layers::kVggPrefix),
              .keep_fakes = true},
             fields.at("steps")};
   } catch (const Error&) {

@@ -52,7 +52,7 @@ StepGraph::StepGraph(const StepOptions& options) : graph(options.compute) {
   const Tensor crops = layers::crops_input(graph, "crops", options.batch, config.size(options.phase.stage));
   const Tensor eps = layers::code_input(graph, "eps", options.batch, config);
   const Tensor z = layers::code_input(graph, "z", options.batch, config);
-  const layers::Objective objective = layers::objective(config, options.phase, crops, eps, z);
+  const layers::Objective objective = layers::objective(config, options.phase, crops, eps, z, options.vgg);
 
   std::vector<Update> updates;
   std::vector<Tensor> terms;

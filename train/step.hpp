@@ -10,6 +10,7 @@
 #include "pmc/engine/parameter_store.hpp"
 #include "pmc/kernels/crop_pixel.hpp"
 #include "pmc/layers/config.hpp"
+#include "pmc/layers/vgg.hpp"
 
 namespace pmc {
 
@@ -18,6 +19,7 @@ struct StepOptions {
   Phase phase;
   int batch = 1;
   DType compute = DType::f32;
+  layers::Vgg vgg = layers::Vgg::vgg19;  ///< Not a setting, since the file of weights decides it.
   bool keep_fakes = false;
   bool keep_average = false;  ///< Gives the stage's generator a Slot::average, for WeightAverage.
   CompileOptions compile;     ///< With ranks, each update takes the mean of their gradients.

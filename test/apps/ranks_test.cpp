@@ -88,6 +88,15 @@ TEST_CASE_METHOD(Job, "two ranks at batch 1 match one rank at batch 2, and each 
   }
 }
 
+TEST_CASE_METHOD(Job, "every rank takes the VGG of rank 0's file") {
+  write_vgg_file(folder / "vgg", layers::Vgg::vgg16, 0);
+  const Words one_step{"--preset", "pix2pixhd", "--vgg", folder / "vgg", "--max-steps", "1", "--set", "sizes=32"};
+  REQUIRE(run(on_device(one_step + Words{"batch=2"})).status == 0);
+  const double alone = log_rows(std::exchange(out, folder / "ranks")).back().at("vgg");
+  REQUIRE(run(on_two_ranks(one_step)).status == 0);
+  CHECK(log_rows(out).back().at("vgg").get<double>() == Approx(alone).epsilon(1e-4));
+}
+
 TEST_CASE_METHOD(Job, "a rank that is stopped, dead or stuck ends the job, which then resumes") {
   const auto [sent, message] = GENERATE(std::pair{SIGTERM, "Saved at step"}, std::pair{SIGKILL, "signal 9"},
                                         std::pair{SIGSTOP, "a rank is dead or stuck"});

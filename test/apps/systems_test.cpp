@@ -25,7 +25,7 @@ TEST_CASE_METHOD(Programs, "each of the paper's systems trains, resumes to the s
 
 TEST_CASE_METHOD(Programs, "pix2pixHD wants VGG at any size, is not blamed for ignoring codes, and starts no other") {
   const Words baseline{"--preset", "pix2pixhd", "--set", "sizes=32"};
-  check_refused(train(baseline), "this baseline needs VGG-19");
+  check_refused(train(baseline), "this baseline needs the weights of VGG-16 or VGG-19");
   REQUIRE(train(baseline + Words{"lambda_vgg=0"}).status == 0);
   CHECK(log_rows(out).back().at("val_spread") == 0);
   CHECK(!log_rows(out).back().contains("warning"));

@@ -1,3 +1,4 @@
+#include "pmc/kernels/format.hpp"
 #include "pmc/test/apps/programs.hpp"
 #include "pmc/train/data/demo.hpp"
 #include "pmc/train/image/png.hpp"
@@ -31,13 +32,14 @@ TEST_CASE_METHOD(Programs, "pmc_train runs five phases, and pmc_sample paints at
 }
 
 TEST_CASE_METHOD(Programs, "stage 2 trains through a VGG file with timm's names") {
+  const layers::Vgg network = GENERATE(layers::Vgg::vgg16, layers::Vgg::vgg19);
   const Words two_stages{"--set", "sizes=[64,128]", "batch=1"};
   check_refused(train(two_stages), "--vgg FILE");
   write_safetensors(folder / "other", {{"features.0.bias", {3}, std::vector<float>(3)}});
   check_refused(train(two_stages + Words{"--vgg", folder / "other"}), "other: features.0.bias has the shape [3]");
   CHECK(!fs::exists(out));
 
-  write_vgg_file(folder / "vgg", 0);
+  write_vgg_file(folder / "vgg", network, 0);
   const Words with_vgg = two_stages + Words{"--vgg", folder / "vgg"};
   const std::size_t stage_1 = TrainingData(Dataset::open(data), {.sizes = {64}}, {}).counts().front();
   REQUIRE(train(with_vgg + Words{"--max-steps", std::to_string(stage_1 + 1)}).status == 0);
@@ -46,10 +48,28 @@ TEST_CASE_METHOD(Programs, "stage 2 trains through a VGG file with timm's names"
   CHECK(rows.back().at("vgg") > 0.01);
   CHECK(!SafetensorsFile(out / "checkpoint.safetensors").contains("vgg.features.0.weight"));
 
-  write_vgg_file(folder / "vgg", 1);
+  write_vgg_file(folder / "vgg", network, 1);
   check_refused(train(with_vgg), "not the weights that");
   fs::resize_file(folder / "vgg", 1'000'000);
   check_refused(train(with_vgg), "vgg: the file is cut off");
+}
+
+TEST_CASE_METHOD(Programs, "a run keeps the VGG that it started with, even before a stage has used it") {
+  write_vgg_file(folder / "16", layers::Vgg::vgg16, 0);
+  write_vgg_file(folder / "19", layers::Vgg::vgg19, 0);
+  const auto [first, other] = GENERATE(std::pair{"16", "19"}, std::pair{"19", "16"});
+  const auto until = [&](const char* step, const char* vgg) {
+    return train({"--set", "sizes=[64,128]", "--max-steps", step, "--vgg", folder / vgg});
+  };
+  REQUIRE(until("1", first).status == 0);
+  if (first == std::string_view("19")) {  // As the releases that knew no other network wrote it.
+    rewrite(out / "checkpoint.safetensors", [](NamedTensor&, Metadata& metadata) { metadata.erase("vgg_layers"); });
+  }
+  const auto before = snapshot(out);
+  check_refused(until("2", other), formatted("{}: this is VGG-{}, and {} was started with VGG-{}",
+                                             (folder / other).string(), other, out.string(), first));
+  CHECK(snapshot(out) == before);
+  CHECK_THAT(until("2", first).err, says("Resuming after step 1") && says("Saved at step 2"));
 }
 
 TEST_CASE_METHOD(Programs, "bad input is refused before training, and leaves no run") {

@@ -1,5 +1,6 @@
 #include "pmc/engine/safetensors.hpp"
 
+#include <cmath>
 #include <cstdint>
 
 #include "pmc/kernels/error.hpp"
@@ -37,6 +38,13 @@ TEST_CASE("bf16 tensors are read, aligned or not, and unknown types are passed o
   const SafetensorsFile file(folder / "a");
   CHECK(file.floats("x", {2}) == std::vector{1.0F, -2.5F});
   CHECK_THROWS_WITH(file.floats("odd", {1}), says("odd is of type F8_E4M3"));
+}
+
+TEST_CASE("f16 tensors are read, from the least value to infinity") {
+  const Scratch folder;
+  write_file(folder / "a", file_of(R"({"x":{"dtype":"F16","shape":[4],"data_offsets":[0,8]}})",
+                                   std::string("\x01\0\0\xc1\xff\x7b\0\x7c", 8)));
+  CHECK(SafetensorsFile(folder / "a").floats("x", {4}) == std::vector{0x1p-24F, -2.5F, 65504.0F, INFINITY});
 }
 
 TEST_CASE("floats are lent, aligned or not, and can be read again afterwards") {

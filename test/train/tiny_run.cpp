@@ -58,7 +58,7 @@ void rewrite(const std::filesystem::path& file, const std::function<void(NamedTe
   write_model_file(file, tensors, metadata);
 }
 
-void write_vgg_file(const std::filesystem::path& path, std::uint64_t seed) {
+void write_vgg_file(const std::filesystem::path& path, layers::Vgg network, std::uint64_t seed) {
   nlohmann::json header{{"__metadata__", {{"format", "pt"}}}};
   std::size_t end = 0;
   const auto declare = [&](const std::string& layer, const std::vector<std::size_t>& weight_shape) {
@@ -71,8 +71,10 @@ void write_vgg_file(const std::filesystem::path& path, std::uint64_t seed) {
 
   std::vector<float> features;
   std::size_t inputs = 3;
-  for (const int module : {0, 2, 5, 7, 10, 12, 14, 16, 19, 21, 23, 25, 28, 30, 32, 34}) {
-    const std::size_t outputs = module < 5 ? 64 : module < 10 ? 128 : module < 19 ? 256 : 512, start = features.size();
+  const std::vector vgg16{0, 2, 5, 7, 10, 12, 14, 17, 19, 21, 24, 26, 28};
+  const std::vector vgg19{0, 2, 5, 7, 10, 12, 14, 16, 19, 21, 23, 25, 28, 30, 32, 34};
+  for (const int module : network == layers::Vgg::vgg16 ? vgg16 : vgg19) {
+    const std::size_t outputs = module < 5 ? 64 : module < 10 ? 128 : module < 17 ? 256 : 512, start = features.size();
     declare(formatted("features.{}", module), {outputs, inputs, 3, 3});
     features.resize(end / sizeof(float));
     Random(seed, "vgg", {start})

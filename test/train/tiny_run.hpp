@@ -30,7 +30,7 @@ std::map<std::string, std::uint64_t> models_of(const std::filesystem::path& run)
 /// Writes a model or checkpoint again, with valid checksums, after `edit` has seen each tensor and the metadata.
 void rewrite(const std::filesystem::path& file, const std::function<void(NamedTensor&, Metadata&)>& edit);
 
-/// Random weights in a file laid out as timm's vgg19.tv_in1k, with its 490 MB classifier as a hole.
-void write_vgg_file(const std::filesystem::path& path, std::uint64_t seed);
+/// Random weights in a file laid out as timm's vgg16.tv_in1k or vgg19.tv_in1k, with its 490 MB classifier as a hole.
+void write_vgg_file(const std::filesystem::path& path, layers::Vgg network, std::uint64_t seed);
 
 }  // namespace pmc::test

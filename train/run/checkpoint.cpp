@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "pmc/engine/convert.hpp"
-#include "pmc/layers/vgg.hpp"
 #include "pmc/train/parallel.hpp"
 
 namespace pmc {
@@ -23,8 +23,10 @@ RunState read_state(const Model& model) {
   if (model.checksum().empty() || !metadata.contains("choices")) {
     throw Error(file.path().string() + ": this is a model and not a checkpoint, or it is damaged");
   }
+  // A checkpoint that does not say is from when there was only VGG-19.
+  const bool vgg16 = metadata.contains("vgg_layers") && metadata.at("vgg_layers") == "16";
   return {
-      {metadata.at("data"), metadata.at("vgg"), metadata.at("init")},
+      {metadata.at("data"), metadata.at("vgg"), metadata.at("init"), vgg16 ? layers::Vgg::vgg16 : layers::Vgg::vgg19},
       {metadata_number(file, "log_bytes"), metadata_number(file, "event_bytes"), metadata_number(file, "event_start")},
       parse_choices(metadata.at("choices"))};
 }
@@ -65,6 +67,7 @@ void Snapshot::write_checkpoint(const std::filesystem::path& path, const ModelIn
   Metadata metadata = info.to_metadata();
   metadata.insert({{"data", state.inputs.data},
                    {"vgg", state.inputs.vgg},
+                   {"vgg_layers", std::to_string(std::to_underlying(state.inputs.vgg_network))},
                    {"init", state.inputs.init},
                    {"log_bytes", std::to_string(state.mark.log_bytes)},
                    {"event_bytes", std::to_string(state.mark.event_bytes)},

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "pmc/layers/vgg.hpp"
 #include "pmc/train/model_file.hpp"
 
 namespace pmc {
@@ -14,6 +15,7 @@ namespace pmc {
 /// What a run learns from: fingerprints of the crops and of VGG, and where its first weights came from, if from a file.
 struct RunInputs {
   std::string data, vgg, init;
+  layers::Vgg vgg_network = layers::Vgg::vgg19;  ///< Fixed from the first step, and the weights once they are used.
 };
 
 /// How long the log's files were. Anything past that is of steps that will be taken again.

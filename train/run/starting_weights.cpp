@@ -1,6 +1,7 @@
 #include "pmc/train/run/starting_weights.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "pmc/kernels/format.hpp"
 #include "pmc/layers/cascade.hpp"
@@ -29,8 +30,8 @@ std::unique_ptr<VggFile> open_vgg(const std::filesystem::path& path, const Confi
   if (!config.uses_vgg(config.stages())) return nullptr;
   if (!path.empty()) return std::make_unique<VggFile>(path);
   throw Error(
-      formatted("{} VGG-19's weights: pass --vgg FILE (the README has the download), or train without that loss "
-                "with --set lambda_vgg=0",
+      formatted("{} the weights of VGG-16 or VGG-19: pass --vgg FILE (the README has the download), or train without "
+                "that loss with --set lambda_vgg=0",
                 config.is_baseline() ? "this baseline needs" : "stages above 64 pixels need"));
 }
 
@@ -53,6 +54,12 @@ StartingWeights::StartingWeights(const Settings& settings, const std::filesystem
   }
 
   const RunInputs& used = resumed->state().inputs;
+  if (vgg_network() != used.vgg_network) {
+    throw Error(formatted(
+        "{}: this is VGG-{}, and {} was started with VGG-{}; give the same --vgg to resume it, or "
+        "choose another --out",
+        vgg.string(), std::to_underlying(vgg_network()), run.path().string(), std::to_underlying(used.vgg_network)));
+  }
   if (inputs(resumed->info().stage).vgg != used.vgg) {
     throw Error(formatted("{}: these are not the weights that {} has trained with; give the same --vgg to resume it",
                           vgg.string(), run.path().string()));
@@ -81,7 +88,9 @@ void StartingWeights::open_init(const std::filesystem::path& path) {
 
 RunInputs StartingWeights::inputs(int stage) const {
   const bool used_vgg = vgg_ && settings_.config.uses_vgg(stage);
-  return {.vgg = used_vgg ? formatted("{:016x}", vgg_->fingerprint()) : "", .init = init_origin_};
+  return {.vgg = used_vgg ? formatted("{:016x}", vgg_->fingerprint()) : "",
+          .init = init_origin_,
+          .vgg_network = vgg_network()};
 }
 
 // Every phase starts from the checkpoint, so an unbroken run takes the same path as a resumed one.

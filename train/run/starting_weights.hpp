@@ -20,6 +20,8 @@ class StartingWeights {
                   RunFolder& run);
 
   std::span<const Model> init_models() const { return init_; }
+  /// That of the file, or VGG-19 for a run that needs none.
+  layers::Vgg vgg_network() const { return vgg_ ? vgg_->network() : layers::Vgg::vgg19; }
   /// Fills in the files that a run has used by this stage.
   RunInputs inputs(int stage) const;
   /// For the step of `first`, which follows the checkpoint's, if there is one.

@@ -3,6 +3,7 @@
 #include <array>
 #include <chrono>
 #include <cmath>
+#include <utility>
 
 #include "pmc/kernels/format.hpp"
 #include "pmc/train/eval/quality_report.hpp"
@@ -96,6 +97,8 @@ void Trainer::agree_with_leader() {
     throw Error(formatted("rank {} differs from rank 0 in its options, its data or its kind of device", ranks_.rank()));
   }
   taken_ = std::stoll(ranks_.shared(std::to_string(taken_)));
+  if (weights_) vgg_ = weights_->vgg_network();
+  vgg_ = static_cast<layers::Vgg>(std::stoi(ranks_.shared(std::to_string(std::to_underlying(vgg_)))));
 
   std::vector<StepOptions> steps;
   for (const PhaseAhead& phase : phases_ahead()) steps.push_back(phase.options);
@@ -122,6 +125,7 @@ StepOptions Trainer::step_options(Phase phase) const {
           .phase = phase,
           .batch = options_.settings.batch / ranks_.count(),
           .compute = options_.compute,
+          .vgg = vgg_,
           .keep_average = true,
           .compile = {.ranks = ranks_.count() > 1 ? &ranks_ : nullptr}};
 }

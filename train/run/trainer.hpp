@@ -68,7 +68,8 @@ class Trainer {
   std::unique_ptr<Scorer> scorer_;
   TrainingData data_;
   Schedule schedule_;
-  std::int64_t taken_ = 0;  ///< As of the latest checkpoint.
+  layers::Vgg vgg_ = layers::Vgg::vgg19;  ///< Rank 0's, once the ranks agree.
+  std::int64_t taken_ = 0;                ///< As of the latest checkpoint.
 };
 
 }  // namespace pmc
