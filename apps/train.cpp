@@ -100,7 +100,7 @@ bool train(Arguments& arguments, bool has_preset) {
   std::optional<Watchdog> watchdog;
   if (ranks->count() > 1) {
     watchdog.emplace(std::chrono::duration<double>(arguments.rank_timeout),
-                     formatted("pmc_train: rank {} has waited {} seconds, so a rank is dead or stuck; "
+                     formatted("pmc_train: rank {} has waited {:.15g} seconds, so a rank is dead or stuck; "
                                "start the job again to resume it",
                                ranks->rank(), arguments.rank_timeout));
   }

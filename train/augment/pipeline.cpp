@@ -102,7 +102,7 @@ class Pipeline {
   Error no_room() const {
     const auto& [people, height, visibility] = options_.placement;
     return Error(formatted(
-        "no frame of {} has free ground for {} or more people of {} to {} pixels who are {} to {} "
+        "no frame of {} has free ground for {} or more people of {} to {} pixels who are {:.15g} to {:.15g} "
         "visible; widen --heights or --visibility, or lower --people",
         scenes_.dataset().root().string(), people.low, height.low, height.high, visibility.low, visibility.high));
   }

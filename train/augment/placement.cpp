@@ -142,9 +142,10 @@ class Search {
 
 void validate(const PlacementOptions& options) {
   const auto check = [](std::string_view option, auto range, double least, double most) {
-    if (least <= range.low && range.low <= range.high && range.high <= most) return;
-    throw Error(formatted("{} {} {} is impossible; give the least and then the most, from {} to {}", option, range.low,
-                          range.high, least, most));
+    const double low = range.low, high = range.high;
+    if (least <= low && low <= high && high <= most) return;
+    throw Error(formatted("{} {:.15g} {:.15g} is impossible; give the least and then the most, from {} to {}", option,
+                          low, high, least, most));
   };
   check("--people", options.people, 1, 100);
   check("--heights", options.height, 8, 8192);
