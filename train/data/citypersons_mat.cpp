@@ -3,6 +3,7 @@
 
 #include "pmc/engine/file.hpp"
 #include "pmc/kernels/error.hpp"
+#include "pmc/kernels/format.hpp"
 #include "pmc/train/data/citypersons.hpp"
 
 #if PMC_WITH_MATIO
@@ -12,7 +13,6 @@
 #include <cstring>
 #include <memory>
 
-#include "pmc/kernels/format.hpp"
 #include "pmc/train/image/inflater.hpp"
 
 namespace pmc {
