@@ -1,4 +1,4 @@
-# Short ways to run CMake. On Debian 12 and Ubuntu 24.04 they install the missing packages first.
+# Short ways to run CMake. They need GCC 16 and CMake 4.4, and on Debian they install the missing packages first.
 #
 #   make         the programs, in build/bin
 #   make demo    trains on drawn street scenes, and names a picture of the result
@@ -8,6 +8,7 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_OPTIONS ?=
 
+# Debian's own g++ is for nvcc, which may refuse GCC 16.
 PACKAGES := g++ catch2 libcli11-dev libdnnl-dev libeigen3-dev libexif-dev libhwy-dev libisal-dev \
             libjpeg-dev libmatio-dev libopenmpi-dev libpng-dev libprotozero-dev openmpi-bin nlohmann-json3-dev \
             curl ca-certificates $(MORE_PACKAGES)

@@ -102,14 +102,16 @@ void declare(CLI::App& app, Arguments& arguments) {
   compare.add_option("AFTER", arguments.after)->required();
   compare.callback([&] { std::print("{}", bench::compare_reports(arguments.before, arguments.after)); });
 
-  CLI::App& replaying = *app.add_subcommand("replay", "Run the trainer's step on a case from bench/parity.py, also with --device reference");
+  CLI::App& replaying = *app.add_subcommand(
+      "replay", "Run the trainer's step on a case from bench/parity.py, also with --device reference");
   replaying.add_option("CASE", arguments.case_file, "Weights, crops and noise")->required();
   replaying.add_option("RESULT", arguments.result_file, "Where to write what each step gave")->required();
   replaying.callback([&] {
     // The reference loops show how much of an error is the precision's own.
-    const ChosenDevice chosen = arguments.device.device == "reference"
-                                    ? ChosenDevice{make_reference_device(), arguments.device.precision.value_or(DType::f32)}
-                                    : open_device(arguments.device);
+    const ChosenDevice chosen =
+        arguments.device.device == "reference"
+            ? ChosenDevice{make_reference_device(), arguments.device.precision.value_or(DType::f32)}
+            : open_device(arguments.device);
     replay(*chosen.device, chosen.compute, arguments.case_file, arguments.result_file);
   });
 

@@ -230,7 +230,8 @@ part_compiled() {
 
 # A lever that leaves the candidates alone starts from the choices that the first run saved.
 part_levers() {
-  local phase lever levers=(wgmma early-launch injection sums followers side-by-side updates overlap priority timing products)
+  local phase lever levers
+  levers=(wgmma prefetch early-launch injection sums followers side-by-side updates overlap priority timing products)
   [[ $rehearse ]] && levers=(products)
   for phase in 1 3j; do
     commands_for "$phase"

@@ -28,12 +28,16 @@ kernels::Work rate_of(Device& device, DType compute, const Shape& shape, const s
 }  // namespace
 
 Roofline Roofline::measure(Device& device, DType compute) {
-  const int side = device.is_host() ? 1024 : 4096;
-  const Parameter matrix{.name = "matrix", .rows = side, .columns = side, .deviation = 0.01F};
-  const auto multiply = [&](Tensor x) { return conv(x, x.graph().parameter(matrix)); };
   const auto copy = [](Tensor x) { return x.graph().add(kernels::Copy{.x = x, .y = x.graph().like(x)}); };
-  return {rate_of(device, compute, {1, 64, side / 32, side}, multiply).flops,
-          rate_of(device, compute, {1, 512, 512, 256}, copy).bytes};
+  const auto product_rate = [&](int side) {
+    const Parameter matrix{.name = "matrix", .rows = side, .columns = side, .deviation = 0.01F};
+    const auto multiply = [&](Tensor x) { return conv(x, x.graph().parameter(matrix)); };
+    return rate_of(device, compute, {1, 64, side / 32, side}, multiply).flops;
+  };
+  // A device under one GFLOP/s, such as an emulator, would take hours over the large ones.
+  if (const double slow = product_rate(64); slow < 1e6)
+    return {slow, rate_of(device, compute, {1, 8, 8, 256}, copy).bytes};
+  return {product_rate(device.is_host() ? 1024 : 4096), rate_of(device, compute, {1, 512, 512, 256}, copy).bytes};
 }
 
 double Roofline::floor_ms(const kernels::Work& work) const {

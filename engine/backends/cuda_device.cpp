@@ -291,9 +291,6 @@ class CudaDevice final : public Device {
       } catch (const Error& error) {
         throw Error(formatted("{}: {}", tasks[i].label, error.what()));
       }
-#ifdef __CUDA_RUNTIME_API_H__ // TEMP
-      if (getenv("PMC_DUMP") && tasks.size() > 20) { cudaStreamCaptureStatus st; cudaGraph_t g; size_t n; cudaStreamGetCaptureInfo(lanes_[0].get(), &st, nullptr, &g); cudaGraphGetNodes(g, nullptr, &n); fprintf(stderr, "TASK\t%zu\t%d\t%s\t%s\n", n, lane_of[i], tasks[i].label.c_str(), joined(tasks[i].after, ",").c_str()); } // TEMP
-#endif // TEMP
       finished.push_back(mark(lane_of[i]));
     }
     for (int lane = 1; lane < lanes; ++lane) wait(0, mark(lane));

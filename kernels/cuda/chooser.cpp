@@ -1,6 +1,7 @@
 #include "pmc/kernels/cuda/chooser.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "pmc/kernels/cuda/convolution.hpp"
@@ -123,17 +124,22 @@ std::vector<Routine> Chooser::library_routines(const Kernel& convolution) {
 }
 
 std::vector<Routine> Chooser::own_routines(const Kernel& kernel) const {
-  constexpr std::size_t kWorthTrying = 80;
+  // The model ranks the splits of one block shape better than it ranks the shapes, so each shape gets a turn.
+  constexpr int kFavourites = 6;
   if (!allows(levers_, kernel)) return {};
-  std::vector<Routine> routines = product_routines(kernel, multiprocessors_, levers_.wgmma);
-  routines.resize(std::min(routines.size(), kWorthTrying));
+  std::vector<Routine> routines;
+  std::set<std::string> shapes;
+  for (Routine& routine : product_routines(kernel, multiprocessors_, levers_)) {
+    const bool new_shape = shapes.insert(routine.name.substr(0, routine.name.find(" split"))).second;
+    if (new_shape || std::ssize(routines) < kFavourites) routines.push_back(std::move(routine));
+  }
   return routines;
 }
 
 std::vector<Routine> Chooser::plain_routines(const Kernel& kernel) {
   if (is_merged(kernel)) return {apart(kernel)};
   // A library's kernels are unknown. The model takes them to be as fast as our best, and adds the launches around them.
-  const std::vector<Routine> ours = product_routines(kernel, multiprocessors_, levers_.wgmma);
+  const std::vector<Routine> ours = product_routines(kernel, multiprocessors_, levers_);
   const Work work = work_of(kernel);
   const double alone = !ours.empty()
                            ? ours.front().microseconds

@@ -6,15 +6,23 @@
 namespace pmc::kernels::cuda::cost {
 
 inline constexpr int kMultiprocessors = 132;
-/// A node of a graph, and the kernel's first trip to memory.
-inline constexpr double kLaunch = 2.8;
+/// A node of a graph.
+inline constexpr double kLaunch = 2;
+/// A block's addresses, and the wait for its first step.
+inline constexpr double kPrologue = 1;
+/// A follower's sums over 64 channels of a tile.
+inline constexpr double kFollower = 1.5;
+/// Plain steps for one that forms the injected code.
+inline constexpr double kInjectedStep = 3;
 /// Publishing a block's share, and taking a ticket.
 inline constexpr double kMeeting = 1;
 
-// Rates, a microsecond. The last three are of one multiprocessor: mma.sync is reported to reach 63% of the peak.
+// Rates, a microsecond. All but the first are of one multiprocessor: mma.sync is reported to reach 63% of the peak.
 inline constexpr double kMemoryBytes = 3e6;
 inline constexpr double kCacheBytes = 6e4;
 inline constexpr double kMmaFlops = 0.63 * 989e6 / kMultiprocessors;
+inline constexpr double kWgmmaFlops = 0.85 * 989e6 / kMultiprocessors;
+inline constexpr double kEpilogueValues = 1e4;
 inline constexpr double kFloatFlops = 0.7 * 67e6 / kMultiprocessors;
 
 /// Launches that memory bounds.

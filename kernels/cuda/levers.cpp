@@ -13,19 +13,13 @@ namespace pmc::kernels::cuda {
 
 Levers Levers::from_environment() {
   Levers levers;
-  const std::map<std::string, bool*> by_name{{"products", &levers.products},
-                                             {"sums", &levers.sums},
-                                             {"followers", &levers.followers},
-                                             {"side-by-side", &levers.side_by_side},
-                                             {"updates", &levers.updates},
-                                             {"overlap", &levers.overlap},
-                                             {"timing", &levers.timing},
-                                             {"checking", &levers.checking},
-                                             {"cache", &levers.cache},
-                                             {"injection", &levers.injection},
-                                             {"priority", &levers.priority},
-                                             {"wgmma", &levers.wgmma},
-                                             {"early-launch", &levers.early_launch}};
+  const std::map<std::string, bool*> by_name{{"products", &levers.products},   {"sums", &levers.sums},
+                                             {"followers", &levers.followers}, {"side-by-side", &levers.side_by_side},
+                                             {"updates", &levers.updates},     {"overlap", &levers.overlap},
+                                             {"timing", &levers.timing},       {"checking", &levers.checking},
+                                             {"cache", &levers.cache},         {"injection", &levers.injection},
+                                             {"prefetch", &levers.prefetch},   {"priority", &levers.priority},
+                                             {"wgmma", &levers.wgmma},         {"early-launch", &levers.early_launch}};
   const char* listed = std::getenv("PMC_CUDA_OFF");
   std::istringstream names(listed != nullptr ? listed : "");
   for (std::string name; std::getline(names >> std::ws, name, ',');) {

@@ -4,8 +4,9 @@ namespace pmc::kernels::cuda {
 
 /// What the back end does for speed, part by part, so that each can be timed, or left out if it is suspect.
 struct Levers {
-  bool products = true;      ///< Our own convolutions. The next six need them.
+  bool products = true;      ///< Our own convolutions. The next seven need them.
   bool wgmma = true;         ///< Hopper's asynchronous products.
+  bool prefetch = true;      ///< A convolution asks for its whole filter as it starts.
   bool injection = true;     ///< A convolution forms the code under the mask as it loads, with no concatenation.
   bool sums = true;          ///< Two data gradients as one product.
   bool followers = true;     ///< Sums over pixels from the convolution that writes them.

@@ -39,7 +39,7 @@ inline constexpr std::array<BlockShape, 7> kMapShapes{{{32, 64, 2, 4, 2},
                                                        {128, 64, 8, 4, 2, true},
                                                        {128, 128, 8, 3, 2, true},
                                                        {128, 256, 8, 4, 1, true}}};
-inline constexpr std::array<BlockShape, 5> kFilterShapes{{{64, 64, 2, 3, 3},
+inline constexpr std::array<BlockShape, 5> kFilterShapes{{{64, 64, 2, 4, 2},
                                                           {128, 128, 2, 3, 1},
                                                           {64, 128, 4, 3, 2, true},
                                                           {128, 128, 8, 3, 2, true},
@@ -64,7 +64,6 @@ struct Partition {
   float* partials = nullptr;    ///< [tiles, splits, rows * columns]
   unsigned* tickets = nullptr;  ///< [tiles], zero between launches.
 
-  bool fence = true; // TEMP
   PMC_HOST_DEVICE int tiles() const { return row_tiles * column_tiles; }
   PMC_HOST_DEVICE int blocks() const { return tiles() * splits; }
 };
@@ -104,6 +103,7 @@ struct MapJob {
   View mask;
   int first_term_steps = 0;
   bool transposed = false;
+  bool prefetches = false;
   Divisor stride;
   View result;
   Epilogue epilogue;
@@ -112,7 +112,6 @@ struct MapJob {
   int images_per_tile = 1, tiles_per_image = 1;
   Partition partition;
   Follower follower;
-  bool prefetches = false;
 };
 
 /// Its columns are x's channels, tap by tap, and then the injected ones likewise.

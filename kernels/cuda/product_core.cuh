@@ -128,7 +128,7 @@ class Product {
 #pragma unroll 1
     for (int step = first; step < last; ++step) {
       await_copies<kStages - 2>();
-      if constexpr (kShape.wgmma) { if (partition_.fence) fence_for_wgmma(); await_wgmma(sums_[0]); } // TEMP
+      if constexpr (kShape.wgmma) fence_for_wgmma(), await_wgmma(sums_[0]);
       __syncthreads();  // This step has arrived, and every warp is done with the one before.
       if constexpr (kShape.wgmma) start_step<kLeftAcross, kRightAcross>(sums_, stage(oldest));
       fill_stage(step + kStages - 1, vacant);

@@ -103,7 +103,7 @@ __device__ __forceinline__ void form_gradients(const GradientJobs& jobs) {
     const int first = (first_row + row) * width + in_row;
     return job.op.update ? PendingUpdate::at(job.op.update, first) : PendingUpdate{first};
   };
-  constexpr int kBatch = kShape.resident == 1 ? 4 : kShape.resident == 2 ? 2 : 1;  // As many as the registers hold.
+  constexpr int kBatch = 4 / kShape.resident;  // As many as the registers hold.
   product.template deliver<kBatch>(rows, columns, prepare, [&](const PendingUpdate& to, const Pack& gradient) {
     if (job.op.update) {
       to.spend(job.op.update, gradient);

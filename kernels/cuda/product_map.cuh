@@ -70,7 +70,8 @@ class MapOperands {
 #pragma unroll 2
       for (int i = 0; i < kLines; ++i) {
         const Position at = strided(position(i));
-        fill_from_code(left, i, term_.source, job_.mask, job_.terms[0].source, at.image, origin(i, at) + way, channel.rest);
+        fill_from_code(left, i, term_.source, job_.mask, job_.terms[0].source, at.image, origin(i, at) + way,
+                       channel.rest);
       }
     } else {
       unrolled<kLines>([&](int i) { fill_from_map(left, i, term_.source, origins_[i] + way); });

@@ -15,6 +15,7 @@ struct Variant {
   int shape = 0;
   int block_steps = INT_MAX;  ///< A tile with more steps is split.
   bool last_finishes = false;
+  bool prefetches = false;
 };
 
 MapJob::Term term_of(const View& source, const View& filter, const ConvGeometry& geometry, int phases) {
@@ -65,17 +66,22 @@ class Layout {
 
   double microseconds(double bytes, int multiprocessors) const {
     const double area = shape().rows * shape().columns, edge = shape().rows + shape().columns;
-    const double step = std::max(2 * area * kStepDepth / cost::kMmaFlops, 2 * edge * kStepDepth / cost::kCacheBytes);
+    const double flops = shape().wgmma ? cost::kWgmmaFlops : cost::kMmaFlops;
+    const double step = std::max(2 * area * kStepDepth / flops, 2 * edge * kStepDepth / cost::kCacheBytes);
     double longest = 0, meeting = 0;
     for (const Partition& partition : partitions_) {
       longest = std::max<double>(longest, divide_up(partition.steps, partition.splits));
       if (partition.splits == 1) continue;
       meeting = std::max(meeting, cost::kMeeting + partition.splits * area * sizeof(float) / cost::kCacheBytes);
     }
-    const double rounds = std::ceil(1.0 * blocks_ / multiprocessors);
-    const double main_loop = step * std::max(longest, rounds * steps() / blocks_);
-    const double following = has_follower_ ? cost::kMeeting + finishing_bytes_ / cost::kCacheBytes : 0;
-    return launches() * cost::kLaunch + std::max(main_loop, bytes / cost::kMemoryBytes) + meeting + following;
+    // Blocks that share a multiprocessor take turns in their main loops, and overlap all that comes before and after.
+    const double rounds = std::ceil(1.0 * blocks_ / multiprocessors), waves = std::ceil(rounds / shape().resident);
+    const double all_steps = steps() + (cost::kInjectedStep - 1) * injected_steps_;
+    const double main_loop = step * std::max(longest, rounds * all_steps / blocks_);
+    const double following = has_follower_ ? cost::kFollower * shape().columns / kStepDepth : 0;
+    const double around = waves * (cost::kPrologue + area / cost::kEpilogueValues + following);
+    return launches() * cost::kLaunch + std::max(main_loop + around, bytes / cost::kMemoryBytes) + meeting +
+           finishing_bytes_ / cost::kCacheBytes;
   }
 
   Call bind() const {
@@ -106,7 +112,6 @@ class Layout {
       result.partials = workspace_.take<float>(std::size_t{1} * result.blocks() * block.rows * block.columns);
       result.tickets = tickets_.take<unsigned>(result.tiles());
     }
-    result.fence = !getenv("PMC_NOFENCE"); // TEMP
     blocks_ += result.blocks();
     return partitions_.emplace_back(result);
   }
@@ -129,7 +134,8 @@ class Layout {
     const int row_tiles = divide_up(job.result.n, job.images_per_tile) * job.tiles_per_image * job.phases * job.phases;
     job.partition =
         partition(block, row_tiles, job.result.c, job.first_term_steps + divide_up(job.terms[1].depth, kStepDepth));
-    job.prefetches = getenv("PMC_PREFETCH");  // TEMP
+    if (job.mask) injected_steps_ += 1.0 * job.partition.tiles() * (job.partition.steps - job.first_term_steps);
+    job.prefetches = variant_.prefetches;
     map_jobs_.maps[maps_++] = job;
   }
 
@@ -217,6 +223,7 @@ class Layout {
   GradientJobs gradient_jobs_;
   std::vector<Partition> partitions_;
   int maps_ = 0, filters_ = 0, biases_ = 0, blocks_ = 0, finishing_bytes_ = 0;
+  double injected_steps_ = 0;
   bool possible_ = true, has_follower_ = false, unfinished_ = false;
 };
 
@@ -250,7 +257,7 @@ View channels_of(View view, int first, int count) {
   return view;
 }
 
-std::vector<Routine> product_routines(const Kernel& kernel, int multiprocessors, bool wgmma) {
+std::vector<Routine> product_routines(const Kernel& kernel, int multiprocessors, const Levers& levers) {
   constexpr double kLeastSteps = 2;
   if (!suits_tensor_cores(kernel)) return {};
   const double bytes = work_of(kernel).bytes;
@@ -258,11 +265,11 @@ std::vector<Routine> product_routines(const Kernel& kernel, int multiprocessors,
   for (int shape = 0; shape < std::ssize(kMapShapes); ++shape) {
     for (const bool last_finishes : {false, true}) {
       const Layout unsplit(kernel, {.shape = shape, .last_finishes = last_finishes});
-      if (!unsplit.possible() || (unsplit.shape().wgmma && !wgmma)) continue;
+      if (!unsplit.possible() || (unsplit.shape().wgmma && !levers.wgmma)) continue;
       // As many blocks as fill this share of the card.
       for (const double share : {1e-4, 0.25, 0.5, 1.0, 2.0, 4.0}) {
         const double steps = std::clamp(std::ceil(unsplit.steps() / (share * multiprocessors)), kLeastSteps, 1e9);
-        const Variant variant{shape, static_cast<int>(steps), last_finishes};
+        const Variant variant{shape, static_cast<int>(steps), last_finishes, levers.prefetch};
         const Layout layout(kernel, variant);
         if (std::ranges::count(routines, layout.name(), &Routine::name) > 0) continue;
         routines.push_back(routine_for(layout, variant, layout.microseconds(bytes, multiprocessors)));

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "pmc/kernels/cuda/levers.hpp"
 #include "pmc/kernels/kernel.hpp"
 
 namespace pmc::kernels::cuda {
@@ -11,6 +12,6 @@ View channels_of(View view, int first, int count);
 
 /// Our own ways to compute a bf16 convolution or a Merged, on a card of so many multiprocessors: each block shape, with
 /// several splits of the depth. The cost model's favourite comes first. There are none for any other kernel.
-std::vector<Routine> product_routines(const Kernel& kernel, int multiprocessors, bool wgmma = true);
+std::vector<Routine> product_routines(const Kernel& kernel, int multiprocessors, const Levers& levers = {});
 
 }  // namespace pmc::kernels::cuda

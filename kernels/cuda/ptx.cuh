@@ -16,7 +16,9 @@ __device__ __forceinline__ unsigned take_ticket(unsigned* tickets, unsigned last
 }
 
 /// Starts to bring the line at `address` into the L2 cache. It orders nothing, so the data may yet change.
-__device__ __forceinline__ void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+__device__ __forceinline__ void prefetch(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
 
 // Programmatic dependent launch, from compute capability 9.0. See EarlyLaunches.
 

@@ -170,7 +170,6 @@ Routine Tuner::best(const Kernel& kernel, const std::string& shape) {
         runs(routine, shape, [&] { time = trial.microseconds(routine, {flush_.get(), flush_bytes_}); }))
       by_time.emplace(time, &routine);
   }
-  if (getenv("PMC_DUMP")) for (const auto& [time, routine] : by_time) fprintf(stderr, "TIME\t%s\t%s\t%.2f\t%.2f\t%.0f\n", shape.c_str(), routine->name.c_str(), time, routine->microseconds, work_of(kernel).flops); // TEMP
   for (const auto& [time, routine] : by_time) {
     if (passes(*routine)) return *routine;
   }

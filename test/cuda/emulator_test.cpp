@@ -148,10 +148,13 @@ TEST_CASE("wgmma's descriptors are CuTe's, and name the places that the loaders 
   // make_gmma_desc of Layout_K_SW128_Atom and Layout_MN_SW128_Atom.
   CHECK(matrix_descriptor(0, false) == 0x4000004000010000);
   CHECK(matrix_descriptor(0, true) == 0x4000004002000000);
-  const auto place = [](int line, int value) { return 2048U + line * 128 + (value / 8 ^ line % 8) * 16 + value % 8 * 2; };
+  const auto place = [](int line, int value) {
+    return 2048U + line * 128 + (value / 8 ^ line % 8) * 16 + value % 8 * 2;
+  };
   for (const int index : {0, 13, 63, 64, 255}) {
     for (const int depth : {0, 7, 9, 15}) {
-      CHECK(emulator::wgmma_address({matrix_descriptor(2048, false) + 2, false}, index, depth) == place(index, 16 + depth));
+      CHECK(emulator::wgmma_address({matrix_descriptor(2048, false) + 2, false}, index, depth) ==
+            place(index, 16 + depth));
       CHECK(emulator::wgmma_address({matrix_descriptor(2048, true) + 128, true}, index, depth) ==
             place(index / 64 * 64 + 16 + depth, index % 64));
     }

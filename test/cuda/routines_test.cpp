@@ -213,13 +213,15 @@ TEST_CASE("each product is right in every block shape and split, and stays withi
   for (const std::string kind :
        {"conv", "conv injected", "conv_data_gradient", "conv_data_gradient sum", "conv_data_gradient narrowed",
         "pixel_sum", "norm", "norm_gradient", "attention", "attention_gradient", "eight parts"}) {
-    for (const char* way : {" mma 32x64", " mma 128x64", " mma 128x128", " wgmma 128x128"}) {
+    for (const char* way : {" mma 32x64", " mma 128x64", " mma 128x128", " wgmma 64x128", " wgmma 128x64",
+                            " wgmma 128x128", " wgmma 128x256"}) {
       INFO(kind << way);
       CHECK(seen.contains(kind + way));
     }
   }
   for (const std::string way :
        {"conv_weight_gradient mma 64x64", "conv_weight_gradient mma 128x128", "conv_weight_gradient split",
+        "conv_weight_gradient wgmma 64x128", "conv_weight_gradient wgmma 128x128", "conv_weight_gradient wgmma 128x256",
         "conv_weight_gradient injected mma 64x64", "conv_weight_gradient injected mma 128x128", "conv split",
         "conv_data_gradient split", "norm finishing", "norm_gradient finishing"}) {
     INFO(way);
