@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <ranges>
 
 #include "pmc/engine/autograd.hpp"
 #include "pmc/engine/parameter_store.hpp"
@@ -55,10 +56,9 @@ class Rig {
     // One after another: the block's own dependencies run through the scaffolding that is left out.
     PassTiming timing;
     std::vector<Task> tasks;
-    for (std::size_t i = 0; i < plan.launches.size(); ++i) {
-      const Launch& launch = plan.launches[i];
+    for (const auto& [launch, task] : std::views::zip(plan.launches, executable.tasks())) {
       if (launch.label == kScaffold) continue;
-      tasks.push_back(executable.tasks()[i]);
+      tasks.push_back(task);
       timing.launches += launch.routine.launches;
       timing.work += kernels::work_of(launch.kernel);
     }
@@ -119,7 +119,7 @@ std::vector<BlockRecipe> recipes() {
 std::vector<BlockTiming> time_blocks(Device& device, const BlockCase& what) {
   std::vector<BlockTiming> timings;
   for (const BlockRecipe& recipe : recipes()) {
-    if (recipe.name.find(what.filter) == std::string::npos) continue;
+    if (!recipe.name.contains(what.filter)) continue;
     for (const bool fuse : {false, true}) {
       const auto pass = [&](bool backward) {
         Rig rig(what);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ranges>
 
 #include "pmc/kernels/format.hpp"
 
@@ -70,17 +71,16 @@ std::vector<LaunchTiming> time_launches(Device& device, const Plan& plan, const 
   for (const Task& task : executable.tasks()) programs.push_back(device.record({{task.label, task.call}}));
   std::vector<std::vector<double>> times(programs.size());
   for (int round = 0; round < rounds; ++round) {
-    for (std::size_t i = 0; i < programs.size(); ++i) times[i].push_back(elapsed_ms(device, 1, programs[i]));
+    for (const auto& [program, ms] : std::views::zip(programs, times)) ms.push_back(elapsed_ms(device, 1, program));
   }
   std::vector<LaunchTiming> timings;
-  for (std::size_t i = 0; i < programs.size(); ++i) {
-    const Launch& launch = plan.launches[i];
+  for (const auto& [launch, program, ms] : std::views::zip(plan.launches, programs, times)) {
     if (wanted(launch)) {
       timings.push_back({launch.label, std::string(kernels::name_of(launch.kernel)), launch.routine.name,
-                         shapes_of(launch.kernel), median(times[i]), kernels::work_of(launch.kernel),
+                         shapes_of(launch.kernel), median(ms), kernels::work_of(launch.kernel),
                          time_candidates(device, launch, executable.bound(plan, launch), rounds)});
     }
-    programs[i]();  // So that the next launch's candidates find its operands in the arena.
+    program();  // So that the next launch's candidates find its operands in the arena.
   }
   return timings;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "pmc/kernels/format.hpp"
 #include "pmc/train/step.hpp"
@@ -33,11 +34,10 @@ double weight_bytes_of(const Plan& plan, const Launch& launch) {
 std::string listing_of(const Plan& plan) {
   const std::vector<double> depths = plan.finish_times([](const Launch& launch) { return launch.routine.launches; });
   std::string text = "depth  model us  routine, kernels and layers\n";
-  for (std::size_t i = 0; i < plan.launches.size(); ++i) {
-    const Launch& launch = plan.launches[i];
+  for (const auto& [launch, depth] : std::views::zip(plan.launches, depths)) {
     std::vector<std::string_view> names;
     for (const kernels::Kernel& part : kernels::parts_of(launch.kernel)) names.push_back(kernels::name_of(part));
-    text += formatted("{:5} {:9.1f}  {}: {}: {}\n", depths[i], launch.routine.microseconds, launch.routine.name,
+    text += formatted("{:5} {:9.1f}  {}: {}: {}\n", depth, launch.routine.microseconds, launch.routine.name,
                       joined(names, " + "), launch.label);
   }
   return text;

@@ -17,7 +17,7 @@ Timing measure(Device& device, const TimingCase& what, const Plan& plan, const E
   Timing timing{.ms = median_ms(device, what.rounds, job), .launches = plan.launch_count(), .work = plan.work()};
   timing.peak_mb = static_cast<double>(device.peak_bytes()) / (1 << 20);
   const auto wanted = [&](const Launch& launch) {
-    return formatted("{} {}", launch.label, kernels::name_of(launch.kernel)).find(what.filter) != std::string::npos;
+    return formatted("{} {}", launch.label, kernels::name_of(launch.kernel)).contains(what.filter);
   };
   if (what.each_launch) timing.each = time_launches(device, plan, executable, what.rounds, wanted);
   return timing;

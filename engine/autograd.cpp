@@ -1,6 +1,7 @@
 #include "pmc/engine/autograd.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "pmc/engine/backward.hpp"
@@ -39,15 +40,12 @@ GradientPiece assemble(Tensor value, const Pieces& pieces, bool whole_batch) {
     image_cuts.insert({piece.region.first_image, piece.region.end_image()});
     channel_cuts.insert({piece.region.first_channel, piece.region.end_channel()});
   }
-  const std::vector<int> images(image_cuts.begin(), image_cuts.end());
-  const std::vector<int> channels(channel_cuts.begin(), channel_cuts.end());
+  const std::vector images(std::from_range, image_cuts);
   std::vector<Tensor> bands;
-  for (std::size_t i = 1; i < images.size(); ++i) {
+  for (const auto [first, end] : std::views::pairwise(images)) {
     std::vector<Tensor> cells;
-    for (std::size_t c = 1; c < channels.size(); ++c) {
-      const TensorRegion cell{images[i - 1], images[i] - images[i - 1], channels[c - 1], channels[c] - channels[c - 1]};
-      cells.push_back(sum_over(value, pieces, cell));
-    }
+    for (const auto [low, high] : std::views::pairwise(channel_cuts))
+      cells.push_back(sum_over(value, pieces, {first, end - first, low, high - low}));
     bands.push_back(concat_channels(cells));
   }
   return {{images.front(), images.back() - images.front(), 0, view.c}, concat_batch(bands)};
@@ -74,12 +72,11 @@ void carry_back(Graph& graph, Node& node, const View& result, GradientTable& tab
     if (view->stops_gradient) return;
     for (const auto& [region, tensor] : pieces) table.add(view->x, {region.inside(view->region), tensor});
   } else if (const auto* concat = node.as<Concat>()) {
-    for (std::size_t i = 0; i < concat->parts.size(); ++i) {
+    for (const auto& [part, place] : std::views::zip(concat->parts, concat->regions)) {
       for (const auto& [region, tensor] : pieces) {
-        const TensorRegion shared = intersect(region, concat->regions[i]);
+        const TensorRegion shared = intersect(region, place);
         if (shared.empty()) continue;
-        table.add(concat->parts[i],
-                  {shared.relative_to(concat->regions[i]), slice(tensor, shared.relative_to(region))});
+        table.add(part, {shared.relative_to(place), slice(tensor, shared.relative_to(region))});
       }
     }
   } else {
@@ -118,7 +115,7 @@ void Backward::refuse(std::string_view what) const { refuse_gradient(graph_, wha
 std::vector<Tensor> gradients(const std::vector<Tensor>& losses, const std::vector<Tensor>& targets) {
   if (losses.empty()) return std::vector<Tensor>(targets.size());
   std::vector<Tensor> all = losses;
-  all.insert(all.end(), targets.begin(), targets.end());
+  all.append_range(targets);
   Graph& graph = losses.front().graph();
   if (std::ranges::any_of(all, [&](const Tensor& tensor) { return &tensor.graph() != &graph; })) {
     throw Error("gradients: the losses and the targets must be of one graph");

@@ -33,7 +33,7 @@ std::vector<fs::path> control_groups(const std::string& controller, const fs::pa
   std::string id, controllers, path;
   while (std::getline(groups, id, ':') && std::getline(groups, controllers, ':') && std::getline(groups, path)) {
     const bool unified = controllers.empty();
-    if (!unified && ("," + controllers + ",").find("," + controller + ",") == std::string::npos) continue;
+    if (!unified && !("," + controllers + ",").contains("," + controller + ",")) continue;
     const fs::path mount = root / "sys/fs/cgroup" / (unified ? "" : controller);
     // A container may see its own group at the mount's top, whatever the path says.
     for (fs::path group = fs::path(path).relative_path();; group = group.parent_path()) {

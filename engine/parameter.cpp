@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace pmc {
 namespace {
@@ -77,7 +78,7 @@ std::vector<float> Parameter::to_file(std::vector<float> values) const {
 }
 
 std::string slot_name(const std::string& parameter, Slot slot) {
-  return parameter + std::array{"", ":rounded", ":mean", ":variance", ":average"}.at(static_cast<std::size_t>(slot));
+  return parameter + std::array{"", ":rounded", ":mean", ":variance", ":average"}.at(std::to_underlying(slot));
 }
 
 }  // namespace pmc

@@ -23,7 +23,7 @@ std::vector<int> Channels::positions() const {
 
 Channels Channels::operator+(const Channels& after) const {
   Channels both = *this;
-  both.used_.insert(both.used_.end(), after.used_.begin(), after.used_.end());
+  both.used_.append_range(after.used_);
   return both;
 }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <numbers>
+#include <ranges>
 
 #include "pmc/engine/safetensors.hpp"
 #include "pmc/layers/scope.hpp"
@@ -57,9 +58,8 @@ std::vector<Tensor> vgg_losses(Vgg network, Tensor fake, Tensor real, float weig
   const std::vector<Tensor> wanted = taps(network, real, normalises), found = taps(network, fake, normalises);
   std::vector<Tensor> losses;
   losses.reserve(kLevels.size());
-  for (std::size_t i = 0; i < kLevels.size(); ++i) {
-    losses.push_back(absolute_loss(found[i], wanted[i], weight * kLevels[i].loss_weight));
-  }
+  for (const auto& [level, of_fake, of_real] : std::views::zip(kLevels, found, wanted))
+    losses.push_back(absolute_loss(of_fake, of_real, weight * level.loss_weight));
   return losses;
 }
 

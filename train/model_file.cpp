@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <ranges>
+#include <utility>
 
 #include "pmc/engine/random.hpp"
 #include "pmc/kernels/format.hpp"
@@ -26,10 +28,7 @@ std::vector<std::string> checksums_of(std::span<const std::string_view> tensors)
 template <class Item, class SizeOf>
 std::vector<std::span<Item>> in_groups(std::vector<Item>& items, const SizeOf& size_of) {
   std::ranges::stable_sort(items, std::greater(), size_of);
-  std::vector<std::span<Item>> groups;
-  for (std::size_t first = 0; first < items.size(); first += kHashLanes)
-    groups.push_back(std::span(items).subspan(first, std::min(kHashLanes, items.size() - first)));
-  return groups;
+  return {std::from_range, items | std::views::chunk(kHashLanes)};
 }
 
 void add_checksums(std::span<NamedTensor> tensors) {
@@ -40,8 +39,7 @@ void add_checksums(std::span<NamedTensor> tensors) {
   for (const auto group : in_groups(unsummed, [](const NamedTensor* tensor) { return tensor->values.size(); })) {
     std::vector<std::string_view> bytes;
     for (const NamedTensor* tensor : group) bytes.push_back(bytes_of(tensor->values));
-    const std::vector<std::string> checksums = checksums_of(bytes);
-    for (std::size_t index = 0; index < group.size(); ++index) group[index]->checksum = checksums[index];
+    for (const auto& [tensor, checksum] : std::views::zip(group, checksums_of(bytes))) tensor->checksum = checksum;
   }
 }
 
@@ -82,7 +80,7 @@ Metadata ModelInfo::to_metadata() const {
                     {"stage", std::to_string(stage)},
                     {"step", std::to_string(step)},
                     {"finished", finished ? "1" : "0"}};
-  metadata.insert(notes.begin(), notes.end());
+  metadata.insert_range(notes);
   return metadata;
 }
 
@@ -95,10 +93,9 @@ std::string Model::checksum() const {
 void Model::verify(std::span<const std::string> keys) const {
   std::vector<std::string_view> tensors;
   for (const std::string& key : keys) tensors.push_back(bytes_of(file_.entries().at(key).bytes));
-  const std::vector<std::string> found = checksums_of(tensors);
-  for (std::size_t index = 0; index < keys.size(); ++index) {
-    const auto expected = file_.metadata().find(std::string(kTensorChecksum) + keys[index]);
-    if (expected != file_.metadata().end() && expected->second != found[index]) damaged(file_, keys[index]);
+  for (const auto& [key, found] : std::views::zip(keys, checksums_of(tensors))) {
+    const auto expected = file_.metadata().find(std::string(kTensorChecksum) + key);
+    if (expected != file_.metadata().end() && expected->second != found) damaged(file_, key);
   }
 }
 
@@ -139,9 +136,7 @@ void Model::load(ParameterStore& store, std::vector<WantedTensor> wanted) const 
   const auto groups =
       in_groups(wanted, [&](const WantedTensor& tensor) { return file_.entries().at(tensor.key).bytes.size(); });
   parallel_for(groups.size(), store.threads(), [&](std::size_t index) {
-    std::vector<std::string> keys;
-    for (const WantedTensor& tensor : groups[index]) keys.push_back(tensor.key);
-    verify(keys);
+    verify(groups[index] | std::views::transform(&WantedTensor::key) | std::ranges::to<std::vector>());
     for (const WantedTensor& tensor : groups[index]) {
       file_.lend_floats(tensor.key, shape_of(tensor),
                         [&](std::span<const float> values) { store.set(tensor.parameter, values, tensor.slot); });
@@ -150,7 +145,7 @@ void Model::load(ParameterStore& store, std::vector<WantedTensor> wanted) const 
 }
 
 std::string tensor_key(const std::string& parameter, Slot slot) {
-  return std::array{"", "rounded.", "adam_m.", "adam_v.", "average."}.at(static_cast<std::size_t>(slot)) + parameter;
+  return std::array{"", "rounded.", "adam_m.", "adam_v.", "average."}.at(std::to_underlying(slot)) + parameter;
 }
 
 void write_model_file(const std::filesystem::path& path, std::span<NamedTensor> tensors, Metadata metadata) {

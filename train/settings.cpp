@@ -7,6 +7,8 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <numeric>
+#include <ranges>
+#include <utility>
 
 #include "pmc/kernels/error.hpp"
 #include "pmc/kernels/format.hpp"
@@ -107,7 +109,7 @@ Field choice(std::string key, Enum& target, const std::array<const char*, Count>
   return {std::move(key), formatted("one of {}", joined(names, ", ")),
           [=](const json& value) { return index_of(value) < std::ssize(names); },
           [=, &target](const json& value) { target = static_cast<Enum>(index_of(value)); },
-          [=, &target] { return json(names.at(static_cast<std::size_t>(target))); }};
+          [=, &target] { return json(names.at(std::to_underlying(target))); }};
 }
 
 std::vector<Field> fields_of(Settings& settings) {
@@ -142,7 +144,7 @@ std::vector<Field> fields_of(Settings& settings) {
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
+  std::ranges::iota(row, 0);
   for (const char letter : a) {
     std::size_t diagonal = row[0]++;
     for (std::size_t j = 1; j < row.size(); ++j) {
@@ -189,10 +191,7 @@ Settings preset_settings(std::string_view name) {
 }  // namespace
 
 std::vector<std::string> preset_names() {
-  std::vector<std::string> names;
-  names.reserve(kPresets.size());
-  for (const Preset& preset : kPresets) names.emplace_back(preset.name);
-  return names;
+  return kPresets | std::views::transform(&Preset::name) | std::ranges::to<std::vector<std::string>>();
 }
 
 Settings resolve_settings(const SettingsSources& sources) {
@@ -236,7 +235,7 @@ void validate(const Settings& settings) {
   }
   if (settings.config.is_baseline() && (sizes.size() != 1 || sizes.front() < kLeastBaselineSize)) {
     throw Error(formatted("{} has one stage, of at least {} pixels, not [{}]; give one size, such as sizes=128",
-                          kSystemNames.at(static_cast<std::size_t>(settings.config.system)), kLeastBaselineSize,
+                          kSystemNames.at(std::to_underlying(settings.config.system)), kLeastBaselineSize,
                           joined(sizes, ", ")));
   }
   if (const Config& config = settings.config;
@@ -261,12 +260,10 @@ std::string to_json(const Settings& settings) {
 
 std::string describe_differences(const Settings& there, const Settings& here) {
   Settings first = there, second = here;
-  const std::vector<Field> theirs = fields_of(first), ours = fields_of(second);
   std::vector<std::string> differences;
-  for (std::size_t i = 0; i < ours.size(); ++i) {
-    if (theirs[i].get() == ours[i].get()) continue;
-    differences.push_back(
-        formatted("{} is {} there and {} here", ours[i].key, theirs[i].get().dump(), ours[i].get().dump()));
+  for (const auto& [theirs, ours] : std::views::zip(fields_of(first), fields_of(second))) {
+    if (theirs.get() == ours.get()) continue;
+    differences.push_back(formatted("{} is {} there and {} here", ours.key, theirs.get().dump(), ours.get().dump()));
   }
   return joined(differences, "; ");
 }

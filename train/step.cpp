@@ -1,6 +1,7 @@
 #include "pmc/train/step.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "pmc/engine/adam.hpp"
 #include "pmc/engine/autograd.hpp"
@@ -23,26 +24,22 @@ struct Update {
 
 /// In the order in which the backward pass gives the gradients.
 std::vector<Update> descent(Graph& graph, const layers::Player& player) {
-  std::vector<Tensor> losses, weights;
+  const auto losses = player.losses | std::views::transform(&layers::NamedLoss::value) | std::ranges::to<std::vector>();
+  std::vector<Tensor> weights;
   std::vector<Update> updates;
-  losses.reserve(player.losses.size());
-  for (const layers::NamedLoss& loss : player.losses) losses.push_back(loss.value);
   for (const auto& [name, parameter] : graph.parameters()) {
     const bool earlier = belongs_to(name, player.earlier_networks);
     if (earlier || belongs_to(name, player.networks))
       updates.push_back({weights.emplace_back(graph.parameter(parameter)), {}, earlier});
   }
-  const std::vector<Tensor> found = gradients(losses, weights);
-  for (std::size_t i = 0; i < updates.size(); ++i) updates[i].gradient = found[i];
+  for (auto [update, gradient] : std::views::zip(updates, gradients(losses, weights))) update.gradient = gradient;
   std::ranges::sort(updates, {}, [](const Update& update) { return update.gradient.id(); });
   return updates;
 }
 
 void share_between_ranks(std::vector<Update>& updates) {
-  std::vector<Tensor> own;
-  std::ranges::transform(updates, std::back_inserter(own), &Update::gradient);
-  const std::vector<Tensor> means = mean_over_ranks(own);
-  for (std::size_t i = 0; i < updates.size(); ++i) updates[i].gradient = means[i];
+  const auto own = updates | std::views::transform(&Update::gradient) | std::ranges::to<std::vector>();
+  for (auto [update, mean] : std::views::zip(updates, mean_over_ranks(own))) update.gradient = mean;
 }
 
 }  // namespace
@@ -58,8 +55,7 @@ StepGraph::StepGraph(const StepOptions& options) : graph(options.compute) {
   std::vector<Tensor> terms;
   for (const layers::Player& player : objective.players) {
     // The discriminators come second, but their gradients wait for nothing, and so can be the first to travel.
-    const std::vector<Update> own = descent(graph, player);
-    updates.insert(updates.begin(), own.begin(), own.end());
+    updates.insert_range(updates.begin(), descent(graph, player));
     for (const auto& [name, value] : player.losses) {
       loss_names.push_back(name);
       terms.push_back(value);
@@ -122,8 +118,8 @@ std::size_t Step::run_watched(const Pace& current, const Pace& earlier) {
 Losses Step::losses() {
   Losses means;
   if (summed_runs_ == 0) return means;
-  const std::vector<float> sums = executable_.read("losses");
-  for (std::size_t i = 0; i < sums.size(); ++i) means[loss_names_[i]] += sums[i] / static_cast<double>(summed_runs_);
+  for (const auto& [name, sum] : std::views::zip(loss_names_, executable_.read("losses")))
+    means[name] += sum / static_cast<double>(summed_runs_);
   return means;
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include "pmc/engine/passes/passes.hpp"
@@ -57,8 +58,8 @@ class Rewriter {
 
   void finish() {
     std::vector<Node> kept;
-    for (std::size_t i = 0; i < merged_.size(); ++i) {
-      if (!merged_[i]) kept.push_back(std::move(graph_.nodes()[i]));
+    for (const auto& [node, merged] : std::views::zip(graph_.nodes(), merged_)) {
+      if (!merged) kept.push_back(std::move(node));
     }
     graph_.nodes() = std::move(kept);
     prune(graph_);
@@ -85,7 +86,7 @@ Parts parts_of(const Epilogue& epilogue) {
 std::optional<Epilogue> chain(Epilogue first, const Epilogue& second) {
   const Parts early = parts_of(first), late = parts_of(second);
   const auto second_starts = std::ranges::find(late, true) - late.begin();
-  if (std::find(early.begin() + second_starts, early.end(), true) != early.end()) return std::nullopt;
+  if (std::ranges::contains(early | std::views::drop(second_starts), true)) return std::nullopt;
   if (second.bias) first.bias = second.bias;
   if (second.addend) first.addend = second.addend;
   if (second.activation) first.activation = second.activation;

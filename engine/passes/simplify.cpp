@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <ranges>
 
 #include "pmc/engine/passes/passes.hpp"
 
@@ -16,9 +17,9 @@ bool has_effect(const Graph& graph, const Operands& operands) {
 bool same_work(const Graph& graph, Node& earlier, Node later) {
   const std::vector<View*> theirs = earlier.operands().writes, ours = later.operands().writes;
   if (theirs.size() != ours.size()) return false;
-  for (std::size_t i = 0; i < ours.size(); ++i) {
-    if (graph.value(ours[i]->id).shape != graph.value(theirs[i]->id).shape) return false;
-    ours[i]->id = theirs[i]->id;
+  for (const auto [our, their] : std::views::zip(ours, theirs)) {
+    if (graph.value(our->id).shape != graph.value(their->id).shape) return false;
+    our->id = their->id;
   }
   return earlier.op == later.op;
 }
@@ -40,7 +41,7 @@ void prune(Graph& graph) {
 
 void share(Graph& graph) {
   std::vector<int> renamed(graph.value_count());
-  std::iota(renamed.begin(), renamed.end(), 0);
+  std::ranges::iota(renamed, 0);
   std::map<std::vector<int>, std::vector<Node*>> by_reads;
   for (Node& node : graph.nodes()) {
     const Operands operands = node.operands();
@@ -55,7 +56,7 @@ void share(Graph& graph) {
       continue;
     }
     const std::vector<View*> results = (*twin)->operands().writes;
-    for (std::size_t i = 0; i < results.size(); ++i) renamed[operands.writes[i]->id] = results[i]->id;
+    for (const auto [write, result] : std::views::zip(operands.writes, results)) renamed[write->id] = result->id;
   }
   prune(graph);
 }

@@ -11,7 +11,7 @@ Feeder::Draw Feeder::draw(const Moment& moment, int index) {
   const std::uint64_t stage = moment.phase.stage, position = moment.stage_step * settings_.batch + index;
   if (const std::uint64_t epoch = position / crops_.count(); order_.empty() || epoch != ordered_epoch_) {
     order_.resize(crops_.count());
-    std::iota(order_.begin(), order_.end(), 0);
+    std::ranges::iota(order_, 0);
     Random(settings_.seed, "order", {stage, epoch}).shuffle(std::span(order_));
     ordered_epoch_ = epoch;
   }

@@ -1,6 +1,7 @@
 #include "pmc/train/run/phase_runner.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "pmc/kernels/format.hpp"
 
@@ -36,11 +37,9 @@ std::optional<std::string> PhaseRunner::advance_watched(const Moment& moment) {
 
 Losses PhaseRunner::losses() {
   Losses means = step_.losses();
-  std::vector<double> sums;
-  for (const auto& [name, value] : means) sums.push_back(value);
+  std::vector sums(std::from_range, std::views::values(means));
   ranks_.sum(sums);
-  auto sum = sums.begin();
-  for (auto& [name, value] : means) value = *sum++ / ranks_.count();
+  for (auto [mean, sum] : std::views::zip(std::views::values(means), sums)) mean = sum / ranks_.count();
   return means;
 }
 

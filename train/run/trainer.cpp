@@ -3,6 +3,7 @@
 #include <array>
 #include <chrono>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 #include "pmc/kernels/format.hpp"
@@ -100,8 +101,7 @@ void Trainer::agree_with_leader() {
   if (weights_) vgg_ = weights_->vgg_network();
   vgg_ = static_cast<layers::Vgg>(std::stoi(ranks_.shared(std::to_string(std::to_underlying(vgg_)))));
 
-  std::vector<StepOptions> steps;
-  for (const PhaseAhead& phase : phases_ahead()) steps.push_back(phase.options);
+  const auto steps = phases_ahead() | std::views::transform(&PhaseAhead::options) | std::ranges::to<std::vector>();
   // Planning is when a GPU times its kernels. Rank 0's choices are the ones that are saved, so all ranks take those.
   if (ranks_.leads()) memory.require(steps);
   const Choices choices = parse_choices(ranks_.shared(to_json(device_.choices())));

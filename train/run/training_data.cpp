@@ -1,6 +1,7 @@
 #include "pmc/train/run/training_data.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "pmc/kernels/error.hpp"
 #include "pmc/kernels/format.hpp"
@@ -9,8 +10,7 @@
 namespace pmc {
 
 TrainingData::TrainingData(const Dataset& dataset, const Config& config, const CropOptions& options, bool scores) {
-  std::vector<CropRule> rules;
-  std::ranges::transform(config.sizes, std::back_inserter(rules), crop_rule);
+  const auto rules = config.sizes | std::views::transform(crop_rule) | std::ranges::to<std::vector>();
   const bool validates = dataset.has_images(Split::val);
   dataset.require_files(Split::train);
   if (validates) dataset.require_files(Split::val);
@@ -35,9 +35,7 @@ TrainingData::TrainingData(const Dataset& dataset, const Config& config, const C
 }
 
 std::vector<std::size_t> TrainingData::counts() const {
-  std::vector<std::size_t> found;
-  std::ranges::transform(train, std::back_inserter(found), &CropSet::count);
-  return found;
+  return train | std::views::transform(&CropSet::count) | std::ranges::to<std::vector>();
 }
 
 std::string TrainingData::fingerprint() const {

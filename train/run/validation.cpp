@@ -1,6 +1,7 @@
 #include "pmc/train/run/validation.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "pmc/train/image/sheet.hpp"
 #include "pmc/train/sample/difference.hpp"
@@ -41,9 +42,9 @@ Validation run_validation(Device& device, const Step& step, const CropSet& crops
   for (std::size_t person = 0; person < rebuilt.size(); ++person) {
     const std::span<const Image> samples = std::span(sampled).subspan(person * kCodes, kCodes);
     std::vector<Image>& row = rows.emplace_back(sheet_row(crops[person], crops.size(), {&rebuilt[person], 1}));
-    row.insert(row.end(), samples.begin(), samples.end());
+    row.append_range(samples);
     error.add(crops[person], row.front(), rebuilt[person]);
-    for (std::size_t index = 1; index < kCodes; ++index) spread.add(crops[person], samples[index - 1], samples[index]);
+    for (const auto& [one, next] : std::views::pairwise(samples)) spread.add(crops[person], one, next);
   }
   return {error.inside(), spread.inside(), contact_sheet(rows), !step.options().config.is_baseline()};
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "pmc/engine/ops.hpp"
 #include "pmc/engine/random.hpp"
@@ -106,11 +107,9 @@ void Painter::paint(std::span<const PaintJob> jobs, std::span<Rgb> pixels) {
 
 std::vector<Image> Painter::paint(std::span<const PaintJob> jobs) {
   std::vector<Image> images;
-  while (!jobs.empty()) {
-    const std::size_t count = std::min<std::size_t>(jobs.size(), batch());
-    start(jobs.first(count));
-    std::ranges::move(finish(count), std::back_inserter(images));
-    jobs = jobs.subspan(count);
+  for (const std::span<const PaintJob> some : jobs | std::views::chunk(batch())) {
+    start(some);
+    images.append_range(finish(some.size()) | std::views::as_rvalue);
   }
   return images;
 }
@@ -157,8 +156,7 @@ Model open_model(const std::filesystem::path& run_or_file, int stage) {
   const std::vector<Model> models = open_models(run_or_file);
   if (stage == 0) return models.back();
   if (const auto found = std::ranges::find(models, stage, &Model::stage); found != models.end()) return *found;
-  std::vector<int> stages;
-  std::ranges::transform(models, std::back_inserter(stages), &Model::stage);
+  const auto stages = models | std::views::transform(&Model::stage);
   throw Error(
       formatted("{} has no model of stage {}, only of stage {}", run_or_file.string(), stage, joined(stages, ", ")));
 }

@@ -7,7 +7,7 @@ std::vector<Image> sheet_row(std::span<const CropPixel> crop, int size, std::spa
   for (std::size_t i = 0; i < crop.size(); ++i) {
     if (crop[i].is_person()) row.back().pixels[i] = {128, 128, 128};
   }
-  row.insert(row.end(), painted.begin(), painted.end());
+  row.append_range(painted);
   return row;
 }
 
