@@ -13,7 +13,7 @@ __device__ __forceinline__ void normalize(const Norm& op, const Tile& tile, cons
   tile.each_pixel([&](int pixel) {
     const Pack x = load<T>(op.x, pixel, tile.channel());
     store<T>(op.y, pixel, tile.channel(),
-             activated(op.activation, make_pack([&](int i) { return (x[i] - mean[i]) * scale[i]; })));
+             activated(as_rectifier(op.activation), make_pack([&](int i) { return (x[i] - mean[i]) * scale[i]; })));
   });
 }
 
@@ -89,7 +89,7 @@ __device__ __forceinline__ void each_normalized(const NormGradient& op, const An
   tile.each_pixel([&](int pixel) {
     const Pack x = load<T>(op.x, pixel, tile.channel()), dy = load<T>(op.dy, pixel, tile.channel());
     const Pack u = make_pack([&](int i) { return (x[i] - statistics.mean[i]) * statistics.scale[i]; });
-    visit(pixel, u, gated(op.activation, u, dy));
+    visit(pixel, u, gated(as_rectifier(op.activation), u, dy));
   });
 }
 

@@ -97,20 +97,22 @@ __device__ __forceinline__ void store(const View& view, std::int64_t pixel, int 
 
 // An Activation's kind is tested once a pack, so that no value branches.
 
+/// The identity is the rectifier of slope 1.
+__device__ __forceinline__ Activation as_rectifier(const Activation& activation) {
+  return {Activation::Kind::rectifier, activation ? activation.slope : 1};
+}
+
 __device__ __forceinline__ Pack activated(const Activation& activation, const Pack& x) {
-  using Kind = Activation::Kind;
-  if (activation.kind == Kind::tanh) return make_pack([&](int i) { return Activation{Kind::tanh}(x[i]); });
-  const Activation rectifier{Kind::rectifier, activation ? activation.slope : 1};
-  return make_pack([&](int i) { return rectifier(x[i]); });
+  const auto apply = [&](const Activation& known) { return make_pack([&](int i) { return known(x[i]); }); };
+  return activation.kind == Activation::Kind::tanh ? apply({Activation::Kind::tanh}) : apply(as_rectifier(activation));
 }
 
 /// dy times the derivative of the activation whose output was y.
 __device__ __forceinline__ Pack gated(const Activation& activation, const Pack& y, const Pack& dy) {
-  using Kind = Activation::Kind;
-  if (activation.kind == Kind::tanh)
-    return make_pack([&](int i) { return dy[i] * Activation{Kind::tanh}.derivative(y[i]); });
-  const Activation rectifier{Kind::rectifier, activation ? activation.slope : 1};
-  return make_pack([&](int i) { return dy[i] * rectifier.derivative(y[i]); });
+  const auto apply = [&](const Activation& known) {
+    return make_pack([&](int i) { return dy[i] * known.derivative(y[i]); });
+  };
+  return activation.kind == Activation::Kind::tanh ? apply({Activation::Kind::tanh}) : apply(as_rectifier(activation));
 }
 
 }  // namespace pmc::kernels::cuda

@@ -146,9 +146,9 @@ class Product {
   static __device__ int own_column() { return threadIdx.x % kRowPacks * kPack; }
 
   /// Calls finish(prepare(row), pack) for the thread's packs among the tile's first `rows` and `columns`, in the one
-  /// block where it returns true. kBatch packs are prepared at a time, so that their loads overlap. A split tile's
+  /// block where it returns true. Several packs are prepared at a time, so that their loads overlap. A split tile's
   /// shares are added by their number, so it does not matter which block that is.
-  template <int kBatch, class Prepare, class Finish>
+  template <class Prepare, class Finish>
   __device__ __forceinline__ bool deliver(int rows, int columns, const Prepare& prepare, const Finish& finish) const {
     admit_successors();
     spread(sums_);
@@ -163,7 +163,6 @@ class Product {
       }
       if (!takes_last_ticket(partition_.tickets + tile_, splits, *reinterpret_cast<bool*>(shared_memory))) return false;
     }
-    constexpr int kAtOnce = kBatch < kRows / kRowsAtOnce ? kBatch : kRows / kRowsAtOnce;
 #pragma unroll 1
     for (int first = 0; first < count; first += kAtOnce) {
       // Past its last pack a thread repeats that one's loads, so that none is behind a branch.
@@ -193,6 +192,8 @@ class Product {
   static constexpr int kStages = kShape.stages, kWarpsAcross = kThreads / 32 / kShape.warp_rows;
   static constexpr int kWarpRows = kRows / kShape.warp_rows, kWarpColumns = kColumns / kWarpsAcross;
   static constexpr int kRowPacks = kColumns / kPack, kRowsAtOnce = kThreads / kRowPacks;
+  /// Packs of a thread whose loads are in flight together: as many as its registers hold.
+  static constexpr int kAtOnce = std::min(4 / kShape.resident, kRows / kRowsAtOnce);
   /// The 8 more move each row of sums on by 8 banks.
   static constexpr int kSpreadStride = kColumns + 8;
   static_assert(kRows * kSpreadStride * int{sizeof(float)} <= kShape.shared_bytes());

@@ -103,8 +103,7 @@ __device__ __forceinline__ void form_gradients(const GradientJobs& jobs) {
     const int first = (first_row + row) * width + in_row;
     return job.op.update ? PendingUpdate::at(job.op.update, first) : PendingUpdate{first};
   };
-  constexpr int kBatch = 4 / kShape.resident;  // As many as the registers hold.
-  product.template deliver<kBatch>(rows, columns, prepare, [&](const PendingUpdate& to, const Pack& gradient) {
+  product.deliver(rows, columns, prepare, [&](const PendingUpdate& to, const Pack& gradient) {
     if (job.op.update) {
       to.spend(job.op.update, gradient);
     } else {

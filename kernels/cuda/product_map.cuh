@@ -149,15 +149,27 @@ __device__ __forceinline__ void follow(const MapJob& job, const MapRows& rows, i
   const int end_image = min(rows.first_image + job.images_per_tile, job.result.n);
   const int end_column = min(first_column + columns, follower.tiling.channels);
   __syncthreads();
-  for (int image = rows.first_image; image < end_image; ++image) {
-    for (int column = first_column; column < end_column; column += kGroup) {
-      const FollowerTile tile(job, rows.phase * job.tiles_per_image + rows.chunk, column / kGroup, image);
-      if (follower.kind == Kind::pixel_sum) start<FreshBf16>(follower.pixel_sum, tile);
-      if (follower.kind == Kind::norm) start<FreshBf16>(follower.norm, tile);
-      if (follower.kind == Kind::norm_gradient) start<FreshBf16>(follower.norm_gradient, tile);
-      if (follower.kind == Kind::attention) start<FreshBf16>(follower.attention, tile);
-      if (follower.kind == Kind::attention_gradient) start<FreshBf16>(follower.attention_gradient, tile);
+  const auto start_each_tile = [&](const auto& op) {
+#pragma unroll 1
+    for (int image = rows.first_image; image < end_image; ++image) {
+#pragma unroll 1
+      for (int column = first_column; column < end_column; column += kGroup)
+        start<FreshBf16>(op, FollowerTile(job, rows.phase * job.tiles_per_image + rows.chunk, column / kGroup, image));
     }
+  };
+  switch (follower.kind) {
+    case Kind::pixel_sum:
+      return start_each_tile(follower.pixel_sum);
+    case Kind::norm:
+      return start_each_tile(follower.norm);
+    case Kind::norm_gradient:
+      return start_each_tile(follower.norm_gradient);
+    case Kind::attention:
+      return start_each_tile(follower.attention);
+    case Kind::attention_gradient:
+      return start_each_tile(follower.attention_gradient);
+    case Kind::none:
+      return;
   }
 }
 
@@ -211,10 +223,9 @@ __device__ __forceinline__ void convolve(const MapJobs& jobs) {
                           : -1;
     return Output{pixel, PendingEpilogue<Bf16>::at(job.epilogue, max(pixel, 0), channel)};
   };
-  const bool delivered =
-      product.template deliver<4>(rows.count, columns, prepare, [&](const Output& to, const Pack& sum) {
-        if (to.pixel >= 0) store<Bf16>(job.result, to.pixel, channel, to.epilogue(job.epilogue, sum, bias));
-      });
+  const bool delivered = product.deliver(rows.count, columns, prepare, [&](const Output& to, const Pack& sum) {
+    if (to.pixel >= 0) store<Bf16>(job.result, to.pixel, channel, to.epilogue(job.epilogue, sum, bias));
+  });
   if (delivered && job.follower.kind != Follower::Kind::none) follow(job, rows, first_column, kShape.columns);
 }
 
