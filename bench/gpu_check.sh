@@ -49,7 +49,7 @@ while (($#)); do
       [[ ${2:-} =~ ^(paper|default)$ ]] || { echo "--preset is paper or default" >&2 && exit 2; }
       preset=$2 && shift
       ;;
-    --rehearse) rehearse=yes ;;
+    --rehearse) rehearse=1 ;;
     smoke | 1 | 2 | 2j | 3 | 3j | sample | compiled | tests | parity | demo | memcheck | racecheck | levers | blocks | \
       faults | ranks | train) parts+=("$1") ;;
     -h | --help) usage && exit 0 ;;
@@ -180,7 +180,7 @@ part_demo() {
     check demo-resume 60 "${train[@]}" --out "$work/run" --max-steps "${demo_steps[2]}" &&
     check demo-copy 60 "${train[@]}" --out "$work/copy" --max-steps "${demo_steps[1]}" &&
     check demo-copy-resume 60 "${train[@]}" --out "$work/copy" --max-steps "${demo_steps[2]}" &&
-    check demo-same-bits 10 cmp "$work"/{run,copy}/"$(basename "$(find "$work/run" -name 'model-*' | sort | head -n 1)")"
+    check demo-same-bits 10 cmp "$work"/{run,copy}/model-$((rehearse ? 16 : 32)).safetensors
   check demo-train 240 "${train[@]}" --out "$work/run" &&
     check demo-sample 60 "$bin/pmc_sample" --model "$work/run" --data "$work/data" --out "$work/samples" --device cuda \
       --people 2 --rebuild --json && cp "$(sed -n 's/^Samples: //p' "$logs/demo-train.txt")" "$out/demo.png"
