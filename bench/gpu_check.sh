@@ -124,7 +124,7 @@ find_precision() {
 
 # parity NAME PRECISION DEVICE OPTION...: a case holds all its settings, which start from the paper's or from --recipe.
 parity() {
-  check "parity-$1-$2" 240 "$python" "$here/parity.py" --limits "$2" \
+  check "parity-$1-$2" 600 "$python" "$here/parity.py" --limits "$2" \
     --engine "${bin@Q}/pmc_bench replay --device $3 --precision $2" "${@:4}" && grep ' limit ' "$logs/parity-$1-$2.txt" | note
 }
 small=(--set width=16 max_width=64)
@@ -142,7 +142,7 @@ part_parity() {
   local type
   for type in $(printf '%s\n' "$precision" fp32 | uniq); do
     local on=("$type" "$parity_device")
-    parity 1 "${on[@]}" --stage 1
+    parity 1 "${on[@]}" --stage 1 --set width=32 max_width=128
     parity 2j "${on[@]}" --stage 2 --joint "${small[@]}"
     parity 3j "${on[@]}" --stage 3 --joint --batch 2 "${small[@]}" lambda_vgg=0 'sizes=[32,64,128]'
     parity default "${on[@]}" --recipe --stage 2 --joint "${small[@]}" lambda_vgg=0

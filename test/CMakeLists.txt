@@ -39,6 +39,10 @@ add_subdirectory(fuzz)
 add_test(NAME install COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DCOMPILER=${CMAKE_CXX_COMPILER}
                               "-DFLAGS=${CMAKE_CXX_FLAGS}" -DWORK=${PROJECT_BINARY_DIR}/test/installed
                               -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check.cmake)
+add_test(NAME unusable_nvcc COMMAND ${CMAKE_COMMAND} --fresh -S ${PROJECT_SOURCE_DIR} -B unusable_nvcc -DPMC_ENGINE_ONLY=ON
+                                    -DCMAKE_CUDA_COMPILER=${CMAKE_CURRENT_SOURCE_DIR}/install/refusing_nvcc.sh)
+set_tests_properties(unusable_nvcc PROPERTIES ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER}${CMAKE_CXX_COMPILER_ARG1}"
+                     PASS_REGULAR_EXPRESSION "cannot be built.*unsupported GNU version.*-DPMC_CUDA=OFF.*incomplete")
 # Never built here. It gives the examples entries in compile_commands.json, for clang-tidy.
 file(GLOB examples ${PROJECT_SOURCE_DIR}/docs/examples/*.cpp)
 add_library(examples OBJECT EXCLUDE_FROM_ALL ${examples})

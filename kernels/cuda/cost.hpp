@@ -6,12 +6,12 @@
 namespace pmc::kernels::cuda::cost {
 
 inline constexpr int kMultiprocessors = 132;
-/// A node of a graph.
-inline constexpr double kLaunch = 2;
-/// A block's addresses, and the wait for its first step.
+/// A node of a graph, and the kernel's first trip to memory.
+inline constexpr double kLaunch = 2.8;
+/// A block's addresses, and the wait for its first step. In the first wave, kLaunch covers it.
 inline constexpr double kPrologue = 1;
 /// A follower's sums over 64 channels of a tile.
-inline constexpr double kFollower = 1.5;
+inline constexpr double kFollower = 1;
 /// Plain steps for one that forms the injected code.
 inline constexpr double kInjectedStep = 3;
 /// Publishing a block's share, and taking a ticket.

@@ -79,7 +79,7 @@ class Layout {
     const double all_steps = steps() + (cost::kInjectedStep - 1) * injected_steps_;
     const double main_loop = step * std::max(longest, rounds * all_steps / blocks_);
     const double following = has_follower_ ? cost::kFollower * shape().columns / kStepDepth : 0;
-    const double around = waves * (cost::kPrologue + area / cost::kEpilogueValues + following);
+    const double around = (waves - 1) * cost::kPrologue + waves * (area / cost::kEpilogueValues + following);
     return launches() * cost::kLaunch + std::max(main_loop + around, bytes / cost::kMemoryBytes) + meeting +
            finishing_bytes_ / cost::kCacheBytes;
   }
