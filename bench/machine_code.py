@@ -2,7 +2,8 @@
 
     machine_code.py build/engine/backends/libpmc_cuda.a --architecture sm_90a
 
-cuobjdump and nvdisasm must be on the PATH. Exits 1 if a kernel spills, or waits between two HGMMA of a step.
+cuobjdump and nvdisasm must be on the PATH. Exits 1 if a kernel spills, waits between two HGMMA of a step, or reads
+global memory before it has waited for its predecessors.
 """
 
 import argparse
@@ -59,6 +60,12 @@ def serialises(step: Code) -> bool:
     return bool(places) and count(step[places[0] : places[-1]], "WARPGROUP.DEPBAR") > 0
 
 
+def reads_early(code: Code) -> bool:
+    """Whether ptxas has moved a global load ahead of the wait for the kernel's predecessors."""
+    waits = [index for index, instruction in enumerate(code) if instruction.opcode == "ACQBULK"]
+    return bool(waits) and count(code[: waits[0]], ("LDG", "LD.")) > 0
+
+
 def readable(names: list[str]) -> list[str]:
     full = subprocess.run(["c++filt", *names], check=True, capture_output=True, text=True).stdout.splitlines()
     return [re.sub(r"^void |\(anonymous namespace\)::|pmc::kernels::(cuda::)?|__nv_|\([^()]*\)$", "", n) for n in full]
@@ -79,7 +86,12 @@ def main() -> int:
         # Registers are handed out eight at a time. Shared memory may allow fewer blocks.
         blocks = min(REGISTERS_AN_SM // (THREADS * 8 * -(-registers[name] // 8)), THREADS_AN_SM // THREADS)
         steps = innermost_loops(code, MULTIPLIES)
-        faults = ["SPILLS"] * bool(count(code, ("STL", "LDL"))) + ["SERIALISES"] * any(map(serialises, steps))
+        tests = {
+            "SPILLS": count(code, ("STL", "LDL")) > 0,
+            "SERIALISES": any(map(serialises, steps)),
+            "READS EARLY": reads_early(code),
+        }
+        faults = [fault for fault, present in tests.items() if present]
         sound &= not faults
         print(f"{title:56}{registers[name]:10}{blocks:10}{len(code) * 16 // 1024:5} ", *map(len, steps), *faults)
     return not sound
