@@ -113,7 +113,7 @@ std::optional<Routine> Chooser::merge(const Kernel& kernel) {
 std::vector<Routine> Chooser::candidates(const Kernel& kernel) {
   if (!bare_convolution(kernel) && !is_merged(kernel)) return {choose(kernel)};
   std::vector<Routine> routines = own_routines(kernel);
-  std::ranges::move(plain_routines(kernel), std::back_inserter(routines));
+  routines.append_range(plain_routines(kernel));
   return routines;
 }
 

@@ -2,9 +2,9 @@
 
 #include <cstdlib>
 #include <map>
+#include <ranges>
 #include <sstream>
 #include <string>
-#include <vector>
 
 #include "pmc/kernels/error.hpp"
 #include "pmc/kernels/format.hpp"
@@ -24,10 +24,8 @@ Levers Levers::from_environment() {
   std::istringstream names(listed != nullptr ? listed : "");
   for (std::string name; std::getline(names >> std::ws, name, ',');) {
     if (!by_name.contains(name)) {
-      std::vector<std::string> known;
-      known.reserve(by_name.size());
-      for (const auto& lever : by_name) known.push_back(lever.first);
-      throw Error(formatted("PMC_CUDA_OFF names no lever \"{}\"; there are {}", name, joined(known, ", ")));
+      throw Error(
+          formatted("PMC_CUDA_OFF names no lever \"{}\"; there are {}", name, joined(std::views::keys(by_name), ", ")));
     }
     *by_name.at(name) = false;
   }

@@ -2,6 +2,7 @@
 
 #include <climits>
 #include <cmath>
+#include <ranges>
 
 #include "pmc/kernels/cuda/cost.hpp"
 #include "pmc/kernels/cuda/product.hpp"
@@ -56,9 +57,7 @@ class Layout {
 
   /// Such as "mma 32x64 split 4+8".
   std::string name() const {
-    std::vector<int> splits;
-    splits.reserve(partitions_.size());
-    for (const Partition& partition : partitions_) splits.push_back(partition.splits);
+    const auto splits = partitions_ | std::views::transform(&Partition::splits);
     if (splits.empty()) return "biases";
     return formatted("{} {}x{} split {}{}", shape().wgmma ? "wgmma" : "mma", shape().rows, shape().columns,
                      joined(splits, "+"), finishing_bytes_ > 0 ? " finishing" : "");

@@ -64,7 +64,7 @@ __device__ __forceinline__ void await_copies() {
 /// values at row i / 4 and column i % 4 * 2, or from its transpose.
 template <bool kTransposed>
 __device__ __forceinline__ void load_matrices(unsigned (&pairs)[4], const uint4* row) {
-  if constexpr (kTransposed) {
+  if constexpr (kTransposed) {  // NOLINT(bugprone-branch-clone): the check does not read assembly.
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                  : "=r"(pairs[0]), "=r"(pairs[1]), "=r"(pairs[2]), "=r"(pairs[3])
                  : "r"(shared_address(row))

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 #include <map>
+#include <ranges>
 
 #include "pmc/kernels/cuda/trial_kernels.hpp"
 #include "pmc/kernels/format.hpp"
@@ -126,8 +127,8 @@ double Trial::microseconds(const Routine& routine, std::span<std::byte> flush) {
       view->data = copy.get();
     }
   }
-  std::vector<Call> calls;
-  for (const Kernel& kernel : rotation_) calls.push_back(routine.bind(kernel, workspace_.get()));
+  const auto bind = [&](const Kernel& kernel) { return routine.bind(kernel, workspace_.get()); };
+  const auto calls = rotation_ | std::views::transform(bind) | std::ranges::to<std::vector>();
   calls.front()(stream_);  // A library's plan must have run before it is captured.
   const Shared<cudaGraphExec_t> graph = capture(stream_, [&] { in_sequence(calls)(stream_); });
   check(cudaGraphUpload(graph.get(), stream_), "upload a graph");

@@ -128,7 +128,7 @@ Routine Tuner::best(const Kernel& kernel, const std::string& shape) {
   const std::size_t own_count = routines.size();
   std::vector<Routine> plain = plain_routines(kernel);
   if (plain.empty()) throw Error(formatted("{} has no deterministic plan for {}", platform_, shape));
-  routines.insert(routines.end(), plain.begin(), plain.end());
+  routines.append_range(plain);
   if (const auto same = std::ranges::find(plain, kept, &Routine::name); same != plain.end() && trusts_kept) {
     if (kept == kApart) return *same;
     const Trial empty(kernel, same->workspace_bytes, false, stream_.get());

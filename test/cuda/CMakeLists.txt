@@ -21,7 +21,8 @@ file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/emulated/test)
 file(CREATE_LINK ../../test/test_cuda_emulated ${PROJECT_BINARY_DIR}/emulated/test/test_cuda_gpu SYMBOLIC)
 
 if(PMC_HAS_CUDA)
-  pmc_test(cuda_gpu SOURCES ${card_tests} inception_test.cpp LIBRARIES pmc_test_cuda pmc_test_inception)
+  pmc_test(cuda_gpu SOURCES ${card_tests} inception_test.cpp LIBRARIES pmc_test_cuda pmc_test_inception
+           PARTS products)
   pmc_test(cuda_plans SOURCES plans_test.cpp LIBRARIES pmc_test_cuda)
   add_executable(describe_card describe_card.cpp)
   target_link_libraries(describe_card PRIVATE pmc::engine)

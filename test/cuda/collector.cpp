@@ -17,8 +17,8 @@ kernels::Routine Collector::choose(const kernels::Kernel& kernel) {
 std::vector<View*> views_of(kernels::Kernel& kernel) {
   const Operands operands = kernels::operands_of(kernel);
   std::vector<View*> views = operands.reads;
-  views.insert(views.end(), operands.writes.begin(), operands.writes.end());
-  views.insert(views.end(), operands.updates.begin(), operands.updates.end());
+  views.append_range(operands.writes);
+  views.append_range(operands.updates);
   return views;
 }
 

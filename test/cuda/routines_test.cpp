@@ -7,6 +7,7 @@
 #include "pmc/engine/convert.hpp"
 #include "pmc/engine/random.hpp"
 #include "pmc/kernels/cuda/convolution.hpp"
+#include "pmc/kernels/cuda/features.hpp"
 #include "pmc/kernels/cuda/fused.hpp"
 #include "pmc/kernels/cuda/product_routines.hpp"
 #include "pmc/kernels/cuda/trial.hpp"
@@ -190,12 +191,13 @@ std::string kind_of(const Kernel& kernel) {
 
 TEST_CASE("each product is right in every block shape and split, and stays within its operands", "[products]") {
   const auto card = open_card();
-  if (!card->supports(DType::bf16)) {
-    WARN("not run: the card has no bf16");
-    return;
-  }
+  if (!card->supports(DType::bf16)) skip("the card has no bf16");
+  cuda::Features features;
+  REQUIRE(compiled_features(features) == cudaSuccess);
   // So few multiprocessors that small maps take both more and fewer blocks than the card has room for.
-  const auto routines_for = [](const Kernel& kernel) { return cuda::product_routines(kernel, 6); };
+  const auto routines_for = [&](const Kernel& kernel) {
+    return cuda::product_routines(kernel, 6, {.wgmma = features.wgmma});
+  };
   Collector collector([&](const Kernel& kernel) { return !routines_for(kernel).empty(); });
   for (const OpCase& op_case : product_cases()) check_fused_against_unfused(collector, DType::bf16, op_case);
   Workbench bench(*card);
@@ -210,13 +212,14 @@ TEST_CASE("each product is right in every block shape and split, and stays withi
       if (routine.name.ends_with("split 2")) seen.insert(kind + " split");
     }
   }
+  const auto is_offered = [&](std::string_view way) { return features.wgmma || !way.contains("wgmma"); };
   for (const std::string kind :
        {"conv", "conv injected", "conv_data_gradient", "conv_data_gradient sum", "conv_data_gradient narrowed",
         "pixel_sum", "norm", "norm_gradient", "attention", "attention_gradient", "eight parts"}) {
     for (const char* way : {" mma 32x64", " mma 128x64", " mma 128x128", " wgmma 64x128", " wgmma 128x64",
                             " wgmma 128x128", " wgmma 128x256"}) {
       INFO(kind << way);
-      CHECK(seen.contains(kind + way));
+      CHECK(seen.contains(kind + way) == is_offered(way));
     }
   }
   for (const std::string way :
@@ -225,7 +228,7 @@ TEST_CASE("each product is right in every block shape and split, and stays withi
         "conv_weight_gradient injected mma 64x64", "conv_weight_gradient injected mma 128x128", "conv split",
         "conv_data_gradient split", "norm finishing", "norm_gradient finishing"}) {
     INFO(way);
-    CHECK(seen.contains(way));
+    CHECK(seen.contains(way) == is_offered(way));
   }
 }
 

@@ -40,7 +40,7 @@ struct Engine {
 };
 
 /// What tests may change about the machine, and what they may read.
-struct Machine {
+struct Machine {                        // NOLINT(bugprone-random-generator-seed): a failure should repeat.
   int driver_version = CUDART_VERSION;  ///< 0 for no driver.
   int cards = 1;
   cudaDeviceProp card{.name = "Emulated GPU", .major = 9, .minor = 0, .multiProcessorCount = 132, .l2CacheSize = 4096};
