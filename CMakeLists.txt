@@ -5,7 +5,7 @@ cmake_minimum_required(VERSION 4.4)
 if(CMAKE_CURRENT_SOURCE_DIR STREQUAL CMAKE_CURRENT_BINARY_DIR)
   message(FATAL_ERROR "Build in a folder of its own, with `cmake -B build`: a build here would replace the Makefile")
 endif()
-project(pmc VERSION 0.2.0 LANGUAGES CXX
+project(pmc VERSION 0.3.0 LANGUAGES CXX
         DESCRIPTION "Paints pedestrians into street images, on its own tensor and autograd engine")
 
 # Clang serves too, on GCC 16's standard library, so that is what is asked for.

@@ -3,7 +3,7 @@
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/pmc)
 configure_file(cmake/pmc-config.cmake.in pmc-config.cmake @ONLY)
-write_basic_package_version_file(pmc-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(pmc-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/pmc-config.cmake ${PROJECT_BINARY_DIR}/pmc-config-version.cmake
         DESTINATION ${package_folder})
 install(EXPORT pmc-engine-targets NAMESPACE pmc:: DESTINATION ${package_folder})
