@@ -74,14 +74,14 @@ struct Pass {
   Survey* survey = nullptr;
   std::string_view part;
   std::vector<CocoWriter*> files;
+  Ledger* out = nullptr;
 
   void run(const Scenes& scenes, const Annotator& annotator, const AugmentOptions& options) const {
     const auto read = [&](std::size_t index) {
       const Scene scene = scenes.read(index, survey != nullptr ? survey->parts(index) : Dataset::Parts::maps);
       const FrameSource& source = scenes.sources()[index];
-      return std::pair(
-          survey != nullptr ? survey->observe(scene, index) : Survey::Sighting(),
-          files.empty() ? json() : export_frame(options.out, part, source.name, source.image, scene, annotator));
+      return std::pair(survey != nullptr ? survey->observe(scene, index) : Survey::Sighting(),
+                       files.empty() ? json() : export_frame(*out, part, source.name, source.image, scene, annotator));
     };
     produce_in_order(
         scenes.count(), options.threads, read, [&](std::size_t index, std::pair<Survey::Sighting, json> found) {
@@ -94,7 +94,8 @@ struct Pass {
 };
 
 /// The untouched validation frames, to score a detector on. Returns whether there are any that fit.
-bool export_val(const Scenes& scenes, const Scenes& val, const Annotator& annotator, const AugmentOptions& options) {
+bool export_val(const Scenes& scenes, const Scenes& val, const Annotator& annotator, Ledger& out,
+                const AugmentOptions& options) {
   if (scenes.split() == Split::val) return false;
   if (val.count() == 0 || val.box_source() != scenes.box_source() ||
       Annotator(val).categories() != annotator.categories() ||
@@ -104,8 +105,8 @@ bool export_val(const Scenes& scenes, const Scenes& val, const Annotator& annota
         "yolo/data.yaml validates on frames that it trains on.");
     return false;
   }
-  CocoWriter file(options.out, part::kVal, annotator, CocoWriter::Use::scoring);
-  Pass{nullptr, part::kVal, {&file}}.run(val, annotator, options);
+  CocoWriter file(out, part::kVal, annotator, CocoWriter::Use::scoring);
+  Pass{nullptr, part::kVal, {&file}, &out}.run(val, annotator, options);
   file.finish();
   return true;
 }
@@ -157,15 +158,16 @@ AugmentReport augment(Device& device, std::span<const Model> models, const Datas
   output.claim();
 
   const Stopwatch surveying;
-  CocoWriter original(options.out, part::kOriginal, annotator), merged(options.out, "merged", annotator);
+  Ledger& out = output.ledger();
+  CocoWriter original(out, part::kOriginal, annotator), merged(out, "merged", annotator);
   Survey survey(teacher, options.placement.height.high, unlabelled > 0);
   const bool is_own_teacher = !options.shapes_from && options.split == Split::train;
   if (!is_own_teacher) Pass{&survey}.run(teacher, annotator, options);
-  Pass{is_own_teacher ? &survey : nullptr, part::kOriginal, {&original, &merged}}.run(scenes, annotator, options);
+  Pass{is_own_teacher ? &survey : nullptr, part::kOriginal, {&original, &merged}, &out}.run(scenes, annotator, options);
   const Habits habits = std::move(survey).finish();
   report.shapes = habits.shapes.size();
   original.finish();
-  write_yolo_index(options.out, annotator, export_val(scenes, Scenes(dataset, Split::val, boxes), annotator, options));
+  write_yolo_index(out, annotator, export_val(scenes, Scenes(dataset, Split::val, boxes), annotator, out, options));
   report.seconds.survey = surveying.seconds();
 
   report.people = output.finish(make_frames(scenes, habits, composer, output, options, report), merged);

@@ -1,5 +1,6 @@
 #include "pmc/train/augment/exports.hpp"
 
+#include "pmc/kernels/error.hpp"
 #include "pmc/kernels/format.hpp"
 #include "pmc/train/json.hpp"
 
@@ -9,9 +10,12 @@ namespace {
 namespace fs = std::filesystem;
 using nlohmann::json;
 
-fs::path in_new_folder(const fs::path& folder, const std::string& name) {
-  fs::create_directories(folder);
-  return folder / name;
+/// JSON has no way to write other bytes, and a detector would be sent to a file that is not there.
+void require_utf8(const fs::path& name, const fs::path& image) try {
+  std::ignore = json(name.string()).dump();
+} catch (const json::type_error&) {
+  throw Error(formatted("the path of {} is not in UTF-8, so a COCO file cannot name it; rename it, as convmv does",
+                        image.string()));
 }
 
 }  // namespace
@@ -21,23 +25,24 @@ YoloFiles::YoloFiles(const fs::path& out, std::string_view part, const std::stri
     : labels(out / "yolo/labels" / part / (name + ".txt")),
       link(out / "yolo/images" / part / (name + image.extension().string())) {}
 
-json export_frame(const fs::path& out, std::string_view part, const std::string& name, const fs::path& image,
+json export_frame(Ledger& out, std::string_view part, const std::string& name, const fs::path& image,
                   const Scene& scene, const Annotator& annotator) {
   const Box frame = scene.frame.bounds();
   json rows = annotator.rows(scene);
-  const auto [labels, link] = YoloFiles(out, part, name, image);
-  for (const fs::path& file : {labels, link}) fs::create_directories(file.parent_path());
-  write_file(labels, annotator.yolo_labels(rows, frame));
+  const YoloFiles yolo(out.folder(), part, name, image);
   const fs::path target = fs::canonical(fs::absolute(image).parent_path()) / image.filename();
-  fs::remove(link);
-  fs::create_symlink(target.lexically_relative(fs::canonical(link.parent_path())), link);
-  const json described{{"file_name", target.lexically_relative(fs::canonical(out)).string()},
-                       {"width", frame.width},
-                       {"height", frame.height}};
+  const fs::path relative = target.lexically_relative(fs::canonical(out.folder()));
+  require_utf8(relative, image);
+  out.write({yolo.labels, yolo.link}, [&] {
+    write_file(yolo.labels, annotator.yolo_labels(rows, frame));
+    fs::remove(yolo.link);
+    fs::create_symlink(target.lexically_relative(fs::canonical(yolo.link.parent_path())), yolo.link);
+  });
+  const json described{{"file_name", relative.string()}, {"width", frame.width}, {"height", frame.height}};
   return {{"image", described}, {"annotations", std::move(rows)}};
 }
 
-void write_yolo_index(const fs::path& out, const Annotator& annotator, bool has_val) {
+void write_yolo_index(Ledger& out, const Annotator& annotator, bool has_val) {
   std::string text = formatted("train: [images/{}, images/{}]\n", part::kOriginal, part::kNew);
   text += has_val ? formatted("val: images/{}\n", part::kVal)
                   : formatted("val: images/{}  # There are no validation frames: these are trained on too.\n",
@@ -46,11 +51,15 @@ void write_yolo_index(const fs::path& out, const Annotator& annotator, bool has_
   for (std::size_t index = 0; index < annotator.categories().size(); ++index) {
     text += formatted("  {}: {}\n", index, json_text(annotator.categories()[index]["name"]));
   }
-  write_file(in_new_folder(out / "yolo", "data.yaml"), text);
+  const fs::path file = out.folder() / "yolo/data.yaml";
+  out.write({file}, [&] { write_file(file, text); });
 }
 
-CocoWriter::CocoWriter(const fs::path& out, std::string_view name, const Annotator& annotator, Use use)
-    : file_(in_new_folder(out / "annotations", formatted("{}.json", name))), use_(use) {
+CocoWriter::CocoWriter(Ledger& out, std::string_view name, const Annotator& annotator, Use use)
+    : out_(out),
+      path_(out.folder() / "annotations" / formatted("{}.json", name)),
+      file_(out.announce(path_)),
+      use_(use) {
   // Some versions of pycocotools need "info" and "licenses".
   file_.write(formatted(
       R"({{"info":{{"description":"{} frames, from pmc_augment"}},"licenses":[],"categories":{},"annotations":[)", name,
@@ -71,7 +80,7 @@ void CocoWriter::add(const json& entry) {
 
 void CocoWriter::finish() {
   file_.write("],\n\"images\":[" + images_ + "]}\n");
-  file_.commit();
+  out_.write({path_}, [&] { file_.commit(); });
 }
 
 }  // namespace pmc

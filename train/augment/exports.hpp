@@ -7,6 +7,7 @@
 
 #include "pmc/engine/file.hpp"
 #include "pmc/train/augment/annotations.hpp"
+#include "pmc/train/data/ledger.hpp"
 
 // The files that detectors read.
 namespace pmc {
@@ -24,10 +25,10 @@ struct YoloFiles {
 };
 
 /// Writes one frame's YOLO labels and a link to its image. Returns its entry for a CocoWriter.
-nlohmann::json export_frame(const std::filesystem::path& out, std::string_view part, const std::string& name,
+nlohmann::json export_frame(Ledger& out, std::string_view part, const std::string& name,
                             const std::filesystem::path& image, const Scene& scene, const Annotator& annotator);
 
-void write_yolo_index(const std::filesystem::path& out, const Annotator& annotator, bool has_val);
+void write_yolo_index(Ledger& out, const Annotator& annotator, bool has_val);
 
 /// Streams frames into OUT/annotations/NAME.json, which appears when it is finished. All ids count from 1.
 class CocoWriter {
@@ -36,13 +37,14 @@ class CocoWriter {
   /// background.
   enum class Use { training, scoring };
 
-  CocoWriter(const std::filesystem::path& out, std::string_view name, const Annotator& annotator,
-             Use use = Use::training);
+  CocoWriter(Ledger& out, std::string_view name, const Annotator& annotator, Use use = Use::training);
 
   void add(const nlohmann::json& entry);
   void finish();
 
  private:
+  Ledger& out_;
+  std::filesystem::path path_;
   AtomicFile file_;
   Use use_;
   /// They are short, so they wait here while the annotations go out.

@@ -1,8 +1,11 @@
 #include "pmc/train/augment/output.hpp"
 
+#include <regex>
+
 #include "pmc/kernels/error.hpp"
 #include "pmc/kernels/format.hpp"
 #include "pmc/train/augment/preview.hpp"
+#include "pmc/train/data/augmented.hpp"
 #include "pmc/train/data/cityscapes_files.hpp"
 #include "pmc/train/data/listing.hpp"
 #include "pmc/train/image/png.hpp"
@@ -14,12 +17,47 @@ namespace {
 namespace fs = std::filesystem;
 using nlohmann::json;
 
-constexpr const char* kRecipeFile = "augment.json";
 constexpr const char* kCity = "augmented";
 
 bool is_within(const fs::path& path, const fs::path& folder) {
   const fs::path relative = fs::weakly_canonical(fs::absolute(path)).lexically_relative(fs::canonical(folder));
   return !relative.empty() && *relative.begin() != "..";
+}
+
+const fs::path& outside(const fs::path& folder, std::span<const fs::path> inputs) {
+  for (const fs::path& input : inputs) {
+    std::vector<fs::path> places = list_folders(input);  // They may be links to elsewhere.
+    places.push_back(input);
+    if (std::ranges::any_of(places, [&](const fs::path& place) { return is_within(folder, place); })) {
+      throw Error(formatted("{} is inside the data set {}, which is never written to; give --out a folder outside it",
+                            folder.string(), input.string()));
+    }
+  }
+  return folder;
+}
+
+/// Whether every run writes the file anew. An earlier try may have had other frames.
+bool is_export(const fs::path& file) {
+  const fs::path folder = file.parent_path();
+  return *file.begin() == "yolo" && (folder.filename() == part::kOriginal || folder.filename() == part::kVal);
+}
+
+/// Releases before 0.3.0 kept no ledger. Their files are known by their names and, where those are common, by how they
+/// begin.
+bool is_from_early_release(const fs::path& out, const fs::path& file) {
+  const auto begins = [&](std::string_view start) { return MappedFile(out / file).text().starts_with(start); };
+  if (file == "yolo/data.yaml") return begins("train: [images/original, images/new]\n");
+  if (file == "manifest.jsonl") return begins(R"({"boxes":"gtBboxCityPersons/)");
+  if (file.parent_path() == "annotations")
+    return begins(formatted(R"({{"info":{{"description":"{} frames, from pmc_augment")", file.stem().string()));
+  if (!is_export(file)) {
+    static const std::regex frame(R"(augmented_\d{6,}_.*\.(png|json|txt))");
+    return file == kRecipeFile || file.parent_path() == ".records" || std::regex_match(file.filename().string(), frame);
+  }
+  const fs::path links = out / "yolo/images" / file.parent_path().filename();
+  return std::ranges::any_of(std::array{".png", ".jpg", ".jpeg", ".PNG", ".JPG", ".JPEG"}, [&](const char* extension) {
+    return fs::is_symlink(links / (file.stem().string() + extension));
+  });
 }
 
 /// Cityscapes' tools need exactly CITY_SEQUENCE_FRAME.
@@ -56,28 +94,29 @@ json describe_people(const Draft& draft) {
 
 Output::Output(fs::path folder, std::span<const fs::path> inputs, json recipe, std::size_t frames, const Scenes& scenes,
                const Annotator& annotator)
-    : folder_(std::move(folder)), recipe_(std::move(recipe)), frames_(frames), scenes_(scenes), annotator_(annotator) {
-  for (const fs::path& input : inputs) {
-    std::vector<fs::path> places = list_folders(input);  // They may be links to elsewhere.
-    places.push_back(input);
-    if (std::ranges::any_of(places, [&](const fs::path& place) { return is_within(folder_, place); })) {
-      throw Error(formatted("{} is inside the data set {}, which is never written to; give --out a folder outside it",
-                            folder_.string(), input.string()));
-    }
-  }
-  lock_.emplace(folder_, "pmc_augment");
+    : folder_(std::move(folder)),
+      lock_(outside(folder_, inputs), "pmc_augment"),
+      ledger_(folder_),
+      recipe_(std::move(recipe)),
+      frames_(frames),
+      scenes_(scenes),
+      annotator_(annotator) {
   check_is_ours();
 }
 
 void Output::check_is_ours() const {
-  if (!fs::exists(folder_ / kRecipeFile)) {
-    if (std::ranges::all_of(fs::directory_iterator(folder_), AtomicFile::is_leftover)) return;
+  const std::optional<json> found = read_recipe(folder_);
+  if (!found) {
+    // A run that was killed as it wrote its first file leaves that file's half, and the ledger.
+    const auto is_trace = [](const fs::path& file) {
+      return file.filename() == Ledger::kFile || (AtomicFile::is_leftover(file) && file.stem().stem() == kRecipeFile);
+    };
+    if (std::ranges::all_of(fs::directory_iterator(folder_), is_trace)) return;
     throw Error(formatted("{} already holds other data; give --out a new or empty folder", folder_.string()));
   }
   // A run that failed before its first frame binds the folder to nothing, so that it can be tried with other options.
   if (!fs::exists(folder_ / "leftImg8bit")) return;
-  json earlier = read_json(folder_ / kRecipeFile);
-  if (!earlier.is_object()) earlier = json::object();
+  json earlier = *found;
   for (const auto& [key, value] : recipe_.items()) {
     if (earlier[key] == value) continue;
     throw Error(formatted("{} holds a different run: its {} is {} there and {} here; give --out another folder",
@@ -98,28 +137,18 @@ std::set<fs::path> Output::records() const {
   return files;
 }
 
-void Output::remove_frame(const fs::path& record) const {
-  const std::string prefix = formatted("{}_{}_", kCity, record.stem().string());
-  std::vector<fs::path> files;
-  std::ranges::copy_if(fs::recursive_directory_iterator(folder_), std::back_inserter(files),
-                       [&](const fs::path& file) { return file.filename().string().starts_with(prefix); });
-  for (const fs::path& file : files) fs::remove(file);
-  fs::remove(record);
-}
-
 void Output::claim() const {
-  fs::create_directories(folder_);
-  std::vector<fs::path> leftovers;
-  std::ranges::copy_if(fs::recursive_directory_iterator(folder_), std::back_inserter(leftovers),
-                       AtomicFile::is_leftover);
-  for (const fs::path& file : leftovers) fs::remove(file);
-  // These are written anew each time, and an earlier try may have had other frames.
-  for (const char* kind : {"yolo/images", "yolo/labels"}) {
-    for (const std::string_view name : {part::kOriginal, part::kVal}) fs::remove_all(folder_ / kind / name);
+  if (ledger_.empty() && read_recipe(folder_))
+    ledger_.adopt([&](const fs::path& file) { return is_from_early_release(folder_, file); });
+  for (const char* file : {kRecipeFile, "manifest.jsonl", "yolo/data.yaml", "annotations/new.json",
+                           "annotations/original.json", "annotations/merged.json"}) {
+    ledger_.require_replaceable(folder_ / file);
   }
+  ledger_.remove_leftovers();
+  ledger_.remove([](const fs::path& file) { return is_export(file) || file == "annotations/val.json"; });
   json recipe = recipe_;
   recipe["frames"] = frames_;
-  write_file(folder_ / kRecipeFile, recipe.dump(2) + "\n");
+  ledger_.write({folder_ / kRecipeFile}, [&] { write_file(folder_ / kRecipeFile, recipe.dump(2) + "\n"); });
 }
 
 fs::path Output::record_file(std::size_t attempt) const {
@@ -147,27 +176,29 @@ void Output::write(Draft& draft, bool with_preview) const {
   annotator_.update(draft.scene, draft.people);
   const std::string name = name_of(draft.attempt, draft.source->name);
   const CityscapesFiles files(scenes_.split(), kCity, name);
-  files.write(folder_, scene.frame);
-  fs::create_directories(folder_ / files.boxes.parent_path());
-  write_citypersons_json(folder_ / files.boxes, scene.frame.bounds(), scene.people);
+  ledger_.write({folder_ / files.image, folder_ / files.labels, folder_ / files.instances, folder_ / files.boxes}, [&] {
+    files.write(folder_, scene.frame);
+    write_citypersons_json(folder_ / files.boxes, scene.frame.bounds(), scene.people);
+  });
   if (with_preview) {
-    fs::create_directories(folder_ / "preview");
-    write_png(folder_ / "preview" / (name + ".png"), draw_preview(draft));
+    const fs::path preview = folder_ / "preview" / (name + ".png");
+    ledger_.write({preview}, [&] { write_png(preview, draw_preview(draft)); });
   }
   const fs::path source = fs::absolute(draft.source->image).lexically_relative(fs::absolute(scenes_.dataset().root()));
   const json manifest{{"source", source.string()},       {"image", files.image.string()},
                       {"labels", files.labels.string()}, {"instances", files.instances.string()},
                       {"boxes", files.boxes.string()},   {"people", describe_people(draft)}};
   const json record{{"manifest", manifest},
-                    {"coco", export_frame(folder_, part::kNew, name, folder_ / files.image, scene, annotator_)},
+                    {"coco", export_frame(ledger_, part::kNew, name, folder_ / files.image, scene, annotator_)},
                     {"source_stamp", stamp_of(*draft.source)}};
-  fs::create_directories(record_file(draft.attempt).parent_path());
-  write_file(record_file(draft.attempt), json_text(record));
+  const fs::path file = record_file(draft.attempt);
+  ledger_.write({file}, [&] { write_file(file, json_text(record)); });
 }
 
 std::size_t Output::finish(std::span<const std::size_t> attempts, CocoWriter& merged) const {
-  AtomicFile manifest(folder_ / "manifest.jsonl");
-  CocoWriter only_new(folder_, part::kNew, annotator_);
+  const fs::path manifest_file = folder_ / "manifest.jsonl";
+  AtomicFile manifest(ledger_.announce(manifest_file));
+  CocoWriter only_new(ledger_, part::kNew, annotator_);
   std::size_t people = 0;
   std::set<fs::path> surplus = records();
   for (const std::size_t attempt : attempts) {
@@ -179,10 +210,16 @@ std::size_t Output::finish(std::span<const std::size_t> attempts, CocoWriter& me
     people += record["manifest"].at("people").size();
   }
   // A longer run that was stopped may have left a few frames beyond a gap, which no annotation file would list.
-  for (const fs::path& record : surplus) remove_frame(record);
+  for (const fs::path& record : surplus) {
+    const std::string prefix = formatted("{}_{}_", kCity, record.stem().string());
+    ledger_.remove([&](const fs::path& file) {
+      return folder_ / file == record || (!is_export(file) && file.filename().string().starts_with(prefix));
+    });
+  }
   only_new.finish();
   merged.finish();
-  manifest.commit();
+  ledger_.write({manifest_file}, [&] { manifest.commit(); });
+  ledger_.compact();
   return people;
 }
 

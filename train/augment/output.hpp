@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <nlohmann/json.hpp>
-#include <optional>
 #include <set>
 #include <span>
 
@@ -20,8 +19,11 @@ class Output {
   Output(std::filesystem::path folder, std::span<const std::filesystem::path> inputs, nlohmann::json recipe,
          std::size_t frames, const Scenes& scenes, const Annotator& annotator);
 
-  /// Makes the folder this run's, and clears away the unfinished files of one that was killed.
+  /// Makes the folder this run's, and clears away the unfinished files of one that was killed. Throws Error if a file
+  /// that every run writes anew has been changed.
   void claim() const;
+  /// Every file is written through it.
+  Ledger& ledger() const { return ledger_; }
 
   // These two are safe to call from many threads.
   /// Whether an earlier run wrote this frame. Throws Error if its source has changed since.
@@ -35,10 +37,10 @@ class Output {
   void check_is_ours() const;
   std::filesystem::path record_file(std::size_t attempt) const;
   std::set<std::filesystem::path> records() const;
-  void remove_frame(const std::filesystem::path& record) const;
 
   std::filesystem::path folder_;
-  std::optional<FolderLock> lock_;
+  FolderLock lock_;
+  mutable Ledger ledger_;
   nlohmann::json recipe_;
   std::size_t frames_;
   const Scenes& scenes_;

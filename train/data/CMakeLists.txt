@@ -1,6 +1,6 @@
-target_sources(pmc_train PRIVATE check.cpp citypersons.cpp citypersons_mat.cpp cityscapes_files.cpp coco.cpp
+target_sources(pmc_train PRIVATE augmented.cpp check.cpp citypersons.cpp citypersons_mat.cpp cityscapes_files.cpp coco.cpp
                coco_catalog.cpp coco_mask.cpp crop_store.cpp crops.cpp dataset.cpp demo.cpp folders.cpp frame.cpp
-               label_mapping.cpp listing.cpp maps.cpp street_scene.cpp)
+               label_mapping.cpp ledger.cpp listing.cpp maps.cpp street_scene.cpp)
 
 # matio brings HDF5 with it, and serves only CityPersons' .mat files.
 option(PMC_MATIO "Read .mat files, if matio is found" ON)

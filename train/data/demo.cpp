@@ -4,6 +4,7 @@
 #include "pmc/kernels/error.hpp"
 #include "pmc/kernels/format.hpp"
 #include "pmc/train/data/cityscapes_files.hpp"
+#include "pmc/train/data/ledger.hpp"
 #include "pmc/train/data/street_scene.hpp"
 #include "pmc/train/image/read.hpp"
 #include "pmc/train/parallel.hpp"
@@ -19,14 +20,9 @@ CityscapesFiles files_of(Split split, int index) {
   return {split, "demo", formatted("demo_{:06}_{:06}", static_cast<int>(split), index)};
 }
 
-/// Removes the scenes from `first` on that an earlier, larger run drew.
-void remove_scenes(const fs::path& folder, Split split, int first) {
-  for (int index = first;; ++index) {
-    const CityscapesFiles files = files_of(split, index);
-    int removed = 0;
-    for (const fs::path& file : {files.image, files.labels, files.instances}) removed += fs::remove(folder / file);
-    if (removed == 0) return;
-  }
+bool is_scene(const fs::path& file) {
+  return file.parent_path().filename() == "demo" && file.filename().string().starts_with("demo_00000") &&
+         file.extension() == ".png";
 }
 
 }  // namespace
@@ -40,16 +36,23 @@ void write_demo_dataset(const fs::path& folder, const DemoOptions& options) {
     throw Error(formatted("{} already holds other data; give a new or empty folder", folder.string()));
   }
   fs::create_directories(folder);
-  write_file(folder / kMarker, "pmc_data demo drew the scenes in this folder, and may replace them.\n");
+  Ledger ledger(folder);
+  if (ledger.empty() && fs::exists(folder / kMarker)) ledger.adopt(is_scene);
+  ledger.remove_leftovers();
+  ledger.remove(is_scene);
+  if (!fs::exists(folder / kMarker))
+    write_file(folder / kMarker, "pmc_data demo drew the scenes in this folder, and may replace them.\n");
 
   for (const Split split : kSplits) {
     const int count = split == Split::train ? options.train_frames : options.val_frames;
     parallel_for(count, options.threads, [&](std::size_t index) {
       Random random(options.seed, "demo", {static_cast<std::uint64_t>(split), index});
-      files_of(split, static_cast<int>(index)).write(folder, draw_street_scene(options.width, options.height, random));
+      const CityscapesFiles files = files_of(split, static_cast<int>(index));
+      ledger.write({folder / files.image, folder / files.labels, folder / files.instances},
+                   [&] { files.write(folder, draw_street_scene(options.width, options.height, random)); });
     });
-    remove_scenes(folder, split, count);
   }
+  ledger.compact();
 }
 
 }  // namespace pmc

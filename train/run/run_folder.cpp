@@ -21,6 +21,13 @@ bool is_model(const fs::path& file) {
   return file.filename().string().starts_with("model-") && file.extension() == ".safetensors";
 }
 
+/// Half of a file that a killed run was writing.
+bool is_own_leftover(const fs::path& file) {
+  const std::string whole = file.stem().stem();
+  return AtomicFile::is_leftover(file) &&
+         (is_model(whole) || whole == kConfig || whole.starts_with("checkpoint") || whole.starts_with("step-"));
+}
+
 /// A folder that is not there has none.
 void remove_files(const fs::path& folder, const std::function<bool(const fs::path&)>& unwanted) {
   std::error_code absent;
@@ -156,6 +163,11 @@ void RunFolder::require_nothing_to_lose() const {
   if (std::error_code absent; std::ranges::any_of(fs::directory_iterator(best_folder(path()), absent), is_model)) {
     throw Error(formatted("{} holds another run's models; choose another --out", best_folder(path()).string()));
   }
+  // A run writes its settings before it copies the models that it starts from.
+  if (std::error_code absent; !fs::exists(path() / kConfig) &&
+                              std::ranges::any_of(fs::directory_iterator(init_folder(path()), absent), is_model)) {
+    throw Error(formatted("{} holds models that no run put there; choose another --out", init_folder(path()).string()));
+  }
   if (fs::exists(path() / kConfig)) read_config(path() / kConfig);
 }
 
@@ -177,7 +189,7 @@ void RunFolder::prepare(std::span<const Model> init) {
   if (journal_ || (finished_ && checkpoint_.empty())) return;
   for (const fs::path& folder : {path(), path() / kEarlier, best_folder(path()), init_folder(path()),
                                  Journal::sheet_path(path(), 0).parent_path()}) {
-    remove_files(folder, AtomicFile::is_leftover);
+    remove_files(folder, is_own_leftover);
   }
   fs::remove(path() / kIncoming);
   write_config();

@@ -6,6 +6,7 @@
 
 #include "pmc/kernels/error.hpp"
 #include "pmc/kernels/format.hpp"
+#include "pmc/train/data/ledger.hpp"
 #include "pmc/train/image/png.hpp"
 #include "pmc/train/image/sheet.hpp"
 #include "pmc/train/json.hpp"
@@ -53,11 +54,16 @@ class Sampler {
     };
     std::vector<std::vector<Image>> rows = sampled_rows();
     if (rebuilder_) insert_rebuilt(*rebuilder_, rows);
-    write_png(sheet_path("sheet"), contact_sheet(rows));
-    if (options_.interpolation > 0) write_png(sheet_path("interpolation"), contact_sheet(interpolated_rows()));
+    save(sheet_path("sheet"), contact_sheet(rows));
+    if (options_.interpolation > 0) save(sheet_path("interpolation"), contact_sheet(interpolated_rows()));
+    if (first_ + people_ == crops_.count()) ledger_.compact();
   }
 
  private:
+  void save(const std::filesystem::path& file, const Image& image) {
+    ledger_.write({file}, [&] { write_png(file, image); });
+  }
+
   Code code(std::size_t person, int index) const {
     return random_code(painter_.latent_dim(), options_.seed, person, index);
   }
@@ -87,7 +93,7 @@ class Sampler {
     const std::filesystem::path folder = options_.out / std::to_string(crops_.size());
     std::filesystem::create_directories(folder);
     parallel_for(images.size(), options_.crops.threads, [&](std::size_t i) {
-      write_png(folder / formatted("{}_{}.png", crops_.name(first_ + i / codes), i % codes), images[i]);
+      save(folder / formatted("{}_{}.png", crops_.name(first_ + i / codes), i % codes), images[i]);
     });
     std::vector<std::vector<Image>> rows = rows_of(images);
     for (std::size_t i = 0; i < images.size(); ++i) {
@@ -116,6 +122,7 @@ class Sampler {
   CropSet crops_;
   const SampleOptions& options_;
   SampleReport& report_;
+  Ledger ledger_{options_.out};
   Painter painter_;
   std::optional<Painter> rebuilder_;
   std::size_t first_ = 0, people_ = 0;

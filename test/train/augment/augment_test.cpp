@@ -425,9 +425,14 @@ TEST_CASE("a seed gives the same bytes at any thread count, and after any interr
   SECTION("killed") {
     job.augment(options);
     for (const char* late : {"manifest.jsonl", "annotations", ".records/000001.json"}) fs::remove_all(job.out / late);
-    fs::rename(job.out / manifest[5]["image"], job.out / "leftImg8bit/a.png.77.partial");
+    fs::rename(job.out / manifest[5]["image"], job.out / (manifest[5]["image"].get<std::string>() + ".77.partial"));
     job.augment(options);
     CHECK(json::parse(job.last.out)["frames_kept"] == 7);
+  }
+  SECTION("begun by a release that kept no ledger") {
+    job.augment({"--frames", "3"});
+    REQUIRE(fs::remove(job.out / ".pmc-files"));
+    job.augment(options);
   }
   SECTION("stopped by a damaged image") {
     const fs::path image = job.data / manifest[4]["source"];
@@ -462,6 +467,33 @@ TEST_CASE("a folder that is not this run's is left as it is") {
   job.out = job.folder / "out";
   write_streets(job.data, 1);
   job.refuses({"--frames", "2"}, "made from another version of");
+}
+
+TEST_CASE("a file called augment.json does not make a folder pmc's") {
+  Job job;
+  write_file(made(job.out / "augment.json"), GENERATE(R"({"flip": true, "seed": 1})", "not JSON"));
+  write_file(made(job.out / "yolo/images/val/mine.png"), "mine");
+  const auto before = all_files(job.out);
+  job.refuses({}, "already holds other data");
+  CHECK((all_files(job.out) == before));
+}
+
+TEST_CASE("extending a run keeps what the user added to it, and stops at what they changed") {
+  Job job;
+  job.augment({"--frames", "1"});
+  const std::array added{"yolo/images/val/mine.png", "yolo/labels/original/mine.txt", "film.mkv.2.partial"};
+  for (const char* file : added) write_file(job.out / file, "mine");
+  job.augment({"--frames", "2"});
+  for (const char* file : added) CHECK(contents(job.out / file) == "mine");
+
+  for (const char* file : {"yolo/data.yaml", "yolo/labels/val/demo_000001_000000.txt", "annotations/merged.json"}) {
+    const std::string written = contents(job.out / file);
+    write_file(job.out / file, written + "\n");
+    const auto before = all_files(job.out);
+    job.refuses({"--frames", "3"}, std::string(file) + " has been changed");
+    CHECK((all_files(job.out) == before));
+    write_file(job.out / file, written);
+  }
 }
 
 TEST_CASE("impossible wishes are refused, and do not spoil the folder") {

@@ -108,6 +108,15 @@ TEST_CASE("demo replaces only its own scenes") {
   CHECK(contents(demo.file(0, &CityscapesFiles::image)) == before);
   CHECK(Dataset::open(demo.data).frames(Split::train).size() == 1);
   CHECK_THAT(run({"pmc_data", "demo", demo.folder.path()}).err, says("already holds other data"));
+
+  const fs::path mine = demo.file(5, &CityscapesFiles::image), retouched = demo.file(0, &CityscapesFiles::image);
+  write_file(mine, "mine");
+  write_demo_dataset(demo.data, {.train_frames = 1, .width = 64, .height = 32});
+  CHECK_THROWS_WITH(write_demo_dataset(demo.data, {.train_frames = 6, .width = 64, .height = 32}),
+                    says(mine.string() + " is in the way"));
+  write_file(retouched, "retouched");
+  CHECK_THROWS_WITH(write_demo_dataset(demo.data, {.train_frames = 0}), says("has been changed"));
+  CHECK((contents(mine) == "mine" && contents(retouched) == "retouched"));
 }
 
 }  // namespace pmc::test
