@@ -10,6 +10,7 @@ CMAKE_OPTIONS ?=
 
 PACKAGES := g++ catch2 libcli11-dev libdnnl-dev libeigen3-dev libexif-dev libhwy-dev libisal-dev \
             libjpeg-dev libmatio-dev libopenmpi-dev libpng-dev libprotozero-dev openmpi-bin nlohmann-json3-dev \
+            libpugixml-dev libstb-dev libyaml-cpp-dev \
             curl ca-certificates $(MORE_PACKAGES)
 APT := $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get
 DEMO := $(BUILD)/demo

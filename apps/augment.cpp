@@ -61,6 +61,10 @@ void declare(CLI::App& app, Arguments& arguments) {
   app.add_option("--shapes-from", arguments.shapes.folder, "Another data set to take shapes and heights from")
       ->type_name("DIR");
   app.add_option("--shapes-labels", arguments.shapes.options.label_mapping, "As --labels, for that data set");
+  app.add_option("--shapes-format", arguments.shapes.options.format, "As --format, for that data set");
+  app.add_option("--shapes-images", arguments.shapes.options.images, "As --images, for that data set")
+      ->type_name("DIR");
+  app.add_flag("--shapes-trust-masks", arguments.shapes.options.trust_masks, "As --trust-masks, for that data set");
   app.add_option("--previews", options.previews, "Frames that get a preview sheet")
       ->capture_default_str()
       ->check(CLI::NonNegativeNumber);

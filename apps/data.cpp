@@ -3,6 +3,7 @@
 
 #include "pmc/apps/data_options.hpp"
 #include "pmc/apps/program.hpp"
+#include "pmc/engine/file.hpp"
 #include "pmc/kernels/error.hpp"
 #include "pmc/kernels/format.hpp"
 #include "pmc/train/data/check.hpp"
@@ -22,6 +23,8 @@ struct Arguments {
 };
 
 void write_sheet(const Image& sheet, std::filesystem::path file) {
+  if (file.empty() && user_cache_folder().empty())
+    return std::print(stderr, "There is no cache folder for a sheet of crops; pass --sheet to get one\n");
   if (file.empty()) file = default_cache_folder() / "check.png";
   std::filesystem::create_directories(std::filesystem::absolute(file).parent_path());
   write_png(file, sheet);

@@ -91,9 +91,16 @@ void parse_cache(std::string bytes) {
   }
 }
 
-void parse_coco(const std::string& bytes) {
-  if (!fs::exists(folder() / "a.png")) write_png(folder() / "a.png", Image(kFrame.width, kFrame.height));
-  const Dataset dataset = Dataset::open(as_file(bytes, "coco.json"));
+/// Beside an image, in a folder that has only this format.
+void parse_annotations(const std::string& bytes, const std::string& format, const std::string& name) {
+  const fs::path root = folder() / format;
+  if (fs::create_directory(root)) {
+    write_png(root / "a.png", Image(kFrame.width, kFrame.height));
+    if (format == "yolo") write_file(root / "data.yaml", "names: [person]\ntrain: .\n");
+  }
+  const fs::path file = as_file(bytes, root / name);
+  const Dataset dataset =
+      Dataset::open(format == "coco" ? file : root, {.images_suffice = format != "coco", .format = format});
   for (const FrameSource& source : dataset.frames(Split::train)) {
     require(source.name.find_first_of(std::string_view("/\0", 2)) == std::string::npos,
             "a frame's name is one file's name");
@@ -102,6 +109,10 @@ void parse_coco(const std::string& bytes) {
       require(intersection(region.box, frame.bounds()) == region.box, "a region lies inside its frame");
     }
   }
+}
+
+auto annotations(const std::string& format, const std::string& name) {
+  return [=](const std::string& bytes) { parse_annotations(bytes, format, name); };
 }
 
 }  // namespace
@@ -125,7 +136,17 @@ const std::vector<Parser>& parsers() {
        {R"({"images": [{"id": 7, "file_name": "a.png", "width": 12, "height": 10}], "categories": [{"id": 3, "name": "person"}],
             "annotations": [{"id": 1, "image_id": 7, "category_id": 3, "iscrowd": 0, "bbox": [1, 1, 8, 7],
                              "segmentation": [[1, 1, 9, 2, 4, 8]]}]})"},
-       parse_coco}};
+       annotations("coco", "coco.json")},
+      {"yolo", {"0 0.5 0.5 0.2 0.6\n0 .1 .1 .8 .2 .9 .5 .7 .9 .3 .8\n"}, annotations("yolo", "a.txt")},
+      {"labelme",
+       {R"({"shapes": [{"label": "person", "group_id": 1, "shape_type": "polygon", "points": [[1, 1], [9, 2], [4, 8]]},
+                       {"label": "car", "shape_type": "circle", "points": [[5, 5], [7, 5]]}],
+            "imagePath": "a.png", "imageWidth": 12, "imageHeight": 10})"},
+       annotations("labelme", "a.json")},
+      {"voc",
+       {"<annotation><filename>a.png</filename><size><width>12</width><height>10</height></size><object><name>person"
+        "</name><bndbox><xmin>1</xmin><ymin>2</ymin><xmax>8</xmax><ymax>9</ymax></bndbox></object></annotation>"},
+       annotations("voc", "a.xml")}};
   return all;
 }
 

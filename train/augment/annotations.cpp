@@ -17,7 +17,7 @@ int category_of(std::uint8_t of) {
 
 json categories_of(const Scenes& scenes) {
   if (scenes.box_source() == BoxSource::coco) {
-    return json::parse(scenes.dataset().catalog().coco_categories[static_cast<int>(scenes.split())]);
+    return json::parse(scenes.dataset().catalog().categories_of(scenes.split()).list);
   }
   if (scenes.box_source() == BoxSource::citypersons) return {{{"id", 1}, {"name", "pedestrian"}}};
   json categories = json::array();
@@ -66,19 +66,43 @@ void hide(json& row, std::span<const NewPerson> added, const Box& frame) {
 
 }  // namespace
 
-Annotator::Annotator(const Scenes& scenes) : categories_(categories_of(scenes)) {
-  const auto people = std::find_if(categories_.begin(), categories_.end(),
-                                   [](const json& category) { return names_people(category["name"]); });
-  for (const json& category : categories_) places_.emplace(coco_id(category["id"]), places_.size());
-  if (people != categories_.end()) {
-    person_category_ = (*people)["id"];
-    return;
+Annotator::Annotator(const Scenes& scenes) : categories_(categories_of(scenes)), split_(scenes.split()) {
+  for (std::size_t place = 0; place < categories_.size(); ++place)
+    places_.emplace(coco_id(categories_[place]["id"]), place);
+  if (scenes.box_source() != BoxSource::coco) return;
+  const Catalog& catalog = scenes.dataset().catalog();
+  const std::string& people = catalog.categories_of(split_).people;
+  const std::size_t place = people.empty() ? add_category({{"name", "person"}}) : places_.at(people);
+  person_category_ = categories_[place]["id"];
+  add_other_split(catalog, split_ == Split::train ? Split::val : Split::train);
+}
+
+std::size_t Annotator::add_category(json category) {
+  for (int id = 1; !category.contains("id") || places_.contains(coco_id(category["id"])); ++id) category["id"] = id;
+  places_.emplace(coco_id(category["id"]), categories_.size());
+  categories_.push_back(std::move(category));
+  return categories_.size() - 1;
+}
+
+// Tools number each file's categories afresh, and list only those that it uses, so names decide.
+void Annotator::add_other_split(const Catalog& catalog, Split other) {
+  const auto& [list, people] = catalog.categories_of(other);
+  if (list.empty()) return;
+  for (const json& category : json::parse(list)) {
+    const std::string id = coco_id(category["id"]);
+    const auto has_its_name = [&](const json& own) {
+      return lower_case(own["name"].get<std::string>()) == lower_case(category["name"].get<std::string>());
+    };
+    const auto same_id = places_.find(id);
+    const auto same_name = std::find_if(categories_.begin(), categories_.end(), has_its_name);
+    if (id == people) {
+      other_places_[id] = places_.at(coco_id(person_category_));
+    } else if (same_id != places_.end() && has_its_name(categories_[same_id->second])) {
+      other_places_[id] = same_id->second;
+    } else {
+      other_places_[id] = same_name != categories_.end() ? same_name - categories_.begin() : add_category(category);
+    }
   }
-  int unused = 1;
-  while (places_.contains(std::to_string(unused))) ++unused;
-  person_category_ = unused;
-  places_.emplace(std::to_string(unused), categories_.size());
-  categories_.push_back({{"id", unused}, {"name", "person"}});
 }
 
 void Annotator::update(Scene& scene, std::span<const NewPerson> added) const {
@@ -93,27 +117,40 @@ void Annotator::update(Scene& scene, std::span<const NewPerson> added) const {
   for (json& row : scene.coco) hide(row, added, frame.bounds());
   for (const NewPerson& person : added) {
     scene.people.push_back(person.box);
+    scene.synthetic.push_back(person.box.instance);
     if (scene.box_source != BoxSource::coco) continue;
-    scene.coco.push_back(mask_row(person.visible, frame.bounds(), person_category_, false));
+    scene.coco.emplace_back(mask_row(person.visible, frame.bounds(), person_category_, false))["synthetic"] = true;
     frame.annotation_ids.push_back(person.box.instance);
   }
 }
 
 json Annotator::rows(const Scene& scene) const {
   json rows = json::array();
+  const Frame& frame = scene.frame;
+  const auto add = [&](json row, std::uint16_t instance) {
+    if (std::ranges::contains(scene.synthetic, instance)) row["synthetic"] = true;
+    rows.push_back(std::move(row));
+  };
   if (scene.box_source == BoxSource::coco) {
     for (json row : scene.coco) {
       // Readers match ids by value and type, so they are spelt as in the list.
-      row["category_id"] = categories_[places_.at(coco_id(row["category_id"]))]["id"];
+      row["category_id"] =
+          categories_[(scene.split == split_ ? places_ : other_places_).at(coco_id(row["category_id"]))]["id"];
       rows.push_back(std::move(row));
     }
   } else if (scene.box_source == BoxSource::citypersons) {
-    for (const PersonBox& person : scene.people) rows.push_back(citypersons_row(person));
+    for (const PersonBox& person : scene.people) {
+      json row = citypersons_row(person);
+      if (const Region* const region = is_instance(person.instance) ? frame.region(person.instance) : nullptr)
+        row["segmentation"] = encode_segmentation(patch_of(frame.instances, *region), frame.bounds());
+      add(std::move(row), person.instance);
+    }
   } else {
     for (const Region& region : scene.frame.regions) {
       if (!is_instance(region.id) && region.id < label::kPerson) continue;
-      rows.push_back(mask_row(patch_of(scene.frame.instances, region), scene.frame.bounds(),
-                              category_of(label_of(region.id)), !is_instance(region.id)));
+      add(mask_row(patch_of(frame.instances, region), frame.bounds(), category_of(label_of(region.id)),
+                   !is_instance(region.id)),
+          region.id);
     }
   }
   return rows;

@@ -12,6 +12,7 @@ namespace pmc {
 /// How a data set's annotations are put to a detector, the same for its own frames and for new ones.
 class Annotator {
  public:
+  /// The categories are those of `scenes`, and after them any that only the other split has.
   explicit Annotator(const Scenes& scenes);
 
   /// COCO's list.
@@ -27,10 +28,17 @@ class Annotator {
   std::string yolo_labels(const nlohmann::json& rows, const Box& frame) const;
 
  private:
+  void add_other_split(const Catalog& catalog, Split other);
+  /// Adds it under an id that is free, and returns its place.
+  std::size_t add_category(nlohmann::json category);
+
   nlohmann::json categories_;
   nlohmann::json person_category_ = 1;
-  /// Of each category's id, as text.
+  /// In `categories_`, of each id there, as text.
   std::map<std::string, std::size_t> places_;
+  /// The same for the other split's ids, which may number the same names differently.
+  std::map<std::string, std::size_t> other_places_;
+  Split split_;
 };
 
 }  // namespace pmc

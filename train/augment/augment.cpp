@@ -5,6 +5,7 @@
 #include "pmc/train/augment/augmenter.hpp"
 #include "pmc/train/augment/pipeline.hpp"
 #include "pmc/train/data/catalog.hpp"
+#include "pmc/train/data/coco.hpp"
 #include "pmc/train/data/in_order.hpp"
 #include "pmc/train/json.hpp"
 #include "pmc/train/stopwatch.hpp"
@@ -69,24 +70,71 @@ json recipe_of(std::span<const Model> models, const Scenes& scenes, const Scenes
           {"visibility", {visibility.low, visibility.high}}};
 }
 
+/// The rows that YOLO's labels have no way to hold, so that a YOLO detector learns them as background.
+class Crowds {
+ public:
+  void count(const json& entry, const Annotator& annotator, bool from_user) {
+    for (const json& row : entry["annotations"]) {
+      if (row["iscrowd"] != 1) continue;
+      ++count_;
+      const auto is_people = [&](const json& of) { return of["id"] == row["category_id"] && names_people(of["name"]); };
+      const bool is_single = row["bbox"][2].get<double>() <= 0.7 * row["bbox"][3].get<double>();
+      if (from_user && is_single &&
+          std::any_of(annotator.categories().begin(), annotator.categories().end(), is_people))
+        singles_.push_back(entry["image"]["yolo_name"]);
+    }
+  }
+
+  std::size_t count() const { return count_; }
+
+  void say(const AugmentOptions& options) const {
+    constexpr std::size_t kMostNamed = 10;
+    if (count_ == 0) return;
+    options.say(
+        formatted("{} crowds and ignored regions are \"iscrowd\" in the COCO files. YOLO's labels cannot hold them, "
+                  "so a YOLO detector learns them as background.",
+                  count_));
+    if (singles_.empty()) return;
+    options.say(
+        formatted("{} of them have the shape of one person, as when CVAT marks every brushed mask as a crowd. If they "
+                  "are, set their \"iscrowd\" to 0. They are in {}{}",
+                  singles_.size(), joined(std::span(singles_).first(std::min(singles_.size(), kMostNamed)), ", "),
+                  singles_.size() > kMostNamed ? " and others." : "."));
+  }
+
+ private:
+  std::size_t count_ = 0;
+  /// Each one's frame.
+  std::vector<std::string> singles_;
+};
+
+/// Where a pass exports to.
+struct Exports {
+  Ledger& out;
+  Crowds crowds;
+};
+
 /// One pass over a split's maps, to learn from its people, to export its annotations, or both.
 struct Pass {
   Survey* survey = nullptr;
   std::string_view part;
   std::vector<CocoWriter*> files;
-  Ledger* out = nullptr;
+  Exports* exports = nullptr;
 
   void run(const Scenes& scenes, const Annotator& annotator, const AugmentOptions& options) const {
     const auto read = [&](std::size_t index) {
       const Scene scene = scenes.read(index, survey != nullptr ? survey->parts(index) : Dataset::Parts::maps);
       const FrameSource& source = scenes.sources()[index];
-      return std::pair(survey != nullptr ? survey->observe(scene, index) : Survey::Sighting(),
-                       files.empty() ? json() : export_frame(*out, part, source.name, source.image, scene, annotator));
+      return std::pair(
+          survey != nullptr ? survey->observe(scene, index) : Survey::Sighting(),
+          files.empty() ? json() : export_frame(exports->out, part, source.name, source.image, scene, annotator));
     };
     produce_in_order(
         scenes.count(), options.threads, read, [&](std::size_t index, std::pair<Survey::Sighting, json> found) {
           if (survey != nullptr) survey->add(std::move(found.first));
           for (CocoWriter* file : files) file->add(found.second);
+          if (exports != nullptr)
+            exports->crowds.count(found.second, annotator, scenes.box_source() == BoxSource::coco);
           options.progress(formatted("Reading the {} split", split_name(scenes.split())), index + 1, scenes.count());
           return true;
         });
@@ -94,19 +142,18 @@ struct Pass {
 };
 
 /// The untouched validation frames, to score a detector on. Returns whether there are any that fit.
-bool export_val(const Scenes& scenes, const Scenes& val, const Annotator& annotator, Ledger& out,
+bool export_val(const Scenes& scenes, const Scenes& val, const Annotator& annotator, Exports& exports,
                 const AugmentOptions& options) {
   if (scenes.split() == Split::val) return false;
   if (val.count() == 0 || val.box_source() != scenes.box_source() ||
-      Annotator(val).categories() != annotator.categories() ||
       std::ranges::any_of(val.sources(), &fs::path::empty, &FrameSource::image) || find_unannotated(val) != nullptr) {
     options.say(
         "There are no validation frames with images and the training frames' kind of annotations, so "
         "yolo/data.yaml validates on frames that it trains on.");
     return false;
   }
-  CocoWriter file(out, part::kVal, annotator, CocoWriter::Use::scoring);
-  Pass{nullptr, part::kVal, {&file}, &out}.run(val, annotator, options);
+  CocoWriter file(exports.out, part::kVal, annotator, CocoWriter::Use::scoring);
+  Pass{nullptr, part::kVal, {&file}, &exports}.run(val, annotator, options);
   file.finish();
   return true;
 }
@@ -147,6 +194,8 @@ AugmentReport augment(Device& device, std::span<const Model> models, const Datas
   const Annotator annotator(scenes);
   AugmentReport report{.frames = options.frames.value_or(scenes.count())};
   json recipe = recipe_of(models, scenes, teacher, options);
+  recipe["categories"] = formatted("{:016x}", stable_hash(json_text(annotator.categories())));
+  recipe["from_maps"] = dataset.has_labels();
   if (boxes) recipe["citypersons"] = formatted("{:016x}", boxes->fingerprint());
   const Output output(options.out, std::array{dataset.root(), teacher.dataset().root()}, recipe, report.frames, scenes,
                       annotator);
@@ -159,15 +208,19 @@ AugmentReport augment(Device& device, std::span<const Model> models, const Datas
 
   const Stopwatch surveying;
   Ledger& out = output.ledger();
+  Exports exports{out};
   CocoWriter original(out, part::kOriginal, annotator), merged(out, "merged", annotator);
   Survey survey(teacher, options.placement.height.high, unlabelled > 0);
   const bool is_own_teacher = !options.shapes_from && options.split == Split::train;
   if (!is_own_teacher) Pass{&survey}.run(teacher, annotator, options);
-  Pass{is_own_teacher ? &survey : nullptr, part::kOriginal, {&original, &merged}, &out}.run(scenes, annotator, options);
+  Pass{is_own_teacher ? &survey : nullptr, part::kOriginal, {&original, &merged}, &exports}.run(scenes, annotator,
+                                                                                                options);
   const Habits habits = std::move(survey).finish();
   report.shapes = habits.shapes.size();
   original.finish();
-  write_yolo_index(out, annotator, export_val(scenes, Scenes(dataset, Split::val, boxes), annotator, out, options));
+  write_yolo_index(out, annotator, export_val(scenes, Scenes(dataset, Split::val, boxes), annotator, exports, options));
+  exports.crowds.say(options);
+  report.not_in_yolo = exports.crowds.count();
   report.seconds.survey = surveying.seconds();
 
   report.people = output.finish(make_frames(scenes, habits, composer, output, options, report), merged);
@@ -193,6 +246,7 @@ std::string AugmentReport::json() const {
                                           {"frames_kept", frames_kept},
                                           {"without_room", without_room},
                                           {"shapes", shapes},
+                                          {"not_in_yolo", not_in_yolo},
                                           {"seconds", times}}) +
          "\n";
 }

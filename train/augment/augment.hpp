@@ -39,6 +39,8 @@ struct AugmentReport {
   /// Frames that an earlier run had written, and tries at a source that had no room.
   std::size_t frames_kept = 0, without_room = 0;
   std::size_t shapes = 0;
+  /// Crowds and ignored regions of the original and validation frames, which the YOLO labels lack.
+  std::size_t not_in_yolo = 0;
   /// In seconds. The last four overlap, and each is summed over the threads that did it.
   struct Times {
     double total = 0, survey = 0, read = 0, place = 0, paint = 0, write = 0;

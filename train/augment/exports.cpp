@@ -38,7 +38,10 @@ json export_frame(Ledger& out, std::string_view part, const std::string& name, c
     fs::remove(yolo.link);
     fs::create_symlink(target.lexically_relative(fs::canonical(yolo.link.parent_path())), yolo.link);
   });
-  const json described{{"file_name", relative.string()}, {"width", frame.width}, {"height", frame.height}};
+  const json described{{"file_name", relative.string()},
+                       {"width", frame.width},
+                       {"height", frame.height},
+                       {"yolo_name", yolo.link.filename().string()}};
   return {{"image", described}, {"annotations", std::move(rows)}};
 }
 
@@ -69,7 +72,11 @@ CocoWriter::CocoWriter(Ledger& out, std::string_view name, const Annotator& anno
 void CocoWriter::add(const json& entry) {
   json image = entry.at("image");
   image["id"] = ++image_count_;
-  if (use_ == Use::scoring) image["im_name"] = fs::path(image["file_name"].get<std::string>()).filename().string();
+  if (use_ == Use::scoring) {
+    image["im_name"] = fs::path(image["file_name"].get<std::string>()).filename().string();
+  } else {
+    image.erase("yolo_name");
+  }
   images_ += (image_count_ > 1 ? ",\n" : "\n") + json_text(image);
   for (json row : entry.at("annotations")) {
     row.update({{"id", ++row_count_}, {"image_id", image_count_}});

@@ -66,12 +66,13 @@ std::string name_of(std::size_t attempt, std::string source) {
   return formatted("{}_{:06}_{}", kCity, attempt, source);
 }
 
-/// Sizes and not times, so that a run can go on from a copy of the data.
-json stamp_of(const FrameSource& source) {
-  json stamp{stable_hash(source.coco)};
-  for (const fs::path& file : {source.image, source.labels, source.instances})
-    stamp.push_back(file.empty() ? 0 : fs::file_size(file));
-  return stamp;
+/// Of the content and not the times, so that a run can go on from a copy of the data.
+std::string stamp_of(const FrameSource& source) {
+  std::uint64_t hash = stable_hash(source.coco);
+  for (const fs::path& file : {source.image, source.labels, source.instances}) {
+    if (!file.empty()) hash = stable_hash(MappedFile(file).text(), hash);
+  }
+  return formatted("{:016x}", hash);
 }
 
 json describe_people(const Draft& draft) {
@@ -117,8 +118,9 @@ void Output::check_is_ours() const {
   // A run that failed before its first frame binds the folder to nothing, so that it can be tried with other options.
   if (!fs::exists(folder_ / "leftImg8bit")) return;
   json earlier = *found;
+  const bool is_early = !earlier.contains("categories");
   for (const auto& [key, value] : recipe_.items()) {
-    if (earlier[key] == value) continue;
+    if (earlier[key] == value || (is_early && earlier[key].is_null())) continue;
     throw Error(formatted("{} holds a different run: its {} is {} there and {} here; give --out another folder",
                           folder_.string(), key, earlier[key].dump(), value.dump()));
   }
@@ -166,13 +168,17 @@ bool Output::has(std::size_t attempt, const FrameSource& source) const {
                            is_there)) {
     return false;
   }
-  if (read_json(record_file(attempt))["source_stamp"] == stamp_of(source)) return true;
+  const json stamp = read_json(record_file(attempt))["source_stamp"];
+  // Releases before 0.3.0 stamped a frame by its files' sizes, and wrote other rows, so it is made again.
+  if (stamp.is_array()) return false;
+  if (stamp == stamp_of(source)) return true;
   throw Error(formatted("{} holds a frame that was made from another version of {}; give --out another folder",
                         folder_.string(), source.image.string()));
 }
 
 void Output::write(Draft& draft, bool with_preview) const {
   const Scene& scene = draft.scene;
+  const std::vector<std::uint16_t> painted_before = scene.synthetic;
   annotator_.update(draft.scene, draft.people);
   const std::string name = name_of(draft.attempt, draft.source->name);
   const CityscapesFiles files(scenes_.split(), kCity, name);
@@ -185,9 +191,10 @@ void Output::write(Draft& draft, bool with_preview) const {
     ledger_.write({preview}, [&] { write_png(preview, draw_preview(draft)); });
   }
   const fs::path source = fs::absolute(draft.source->image).lexically_relative(fs::absolute(scenes_.dataset().root()));
-  const json manifest{{"source", source.string()},       {"image", files.image.string()},
-                      {"labels", files.labels.string()}, {"instances", files.instances.string()},
-                      {"boxes", files.boxes.string()},   {"people", describe_people(draft)}};
+  json manifest{{"source", source.string()},       {"image", files.image.string()},
+                {"labels", files.labels.string()}, {"instances", files.instances.string()},
+                {"boxes", files.boxes.string()},   {"people", describe_people(draft)}};
+  if (!painted_before.empty()) manifest["synthetic"] = painted_before;
   const json record{{"manifest", manifest},
                     {"coco", export_frame(ledger_, part::kNew, name, folder_ / files.image, scene, annotator_)},
                     {"source_stamp", stamp_of(*draft.source)}};

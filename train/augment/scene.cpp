@@ -1,12 +1,14 @@
 #include "pmc/train/augment/scene.hpp"
 
 #include <cmath>
+#include <fstream>
 
 #include "pmc/kernels/error.hpp"
 #include "pmc/kernels/format.hpp"
 #include "pmc/train/data/catalog.hpp"
 #include "pmc/train/data/coco.hpp"
 #include "pmc/train/data/coco_mask.hpp"
+#include "pmc/train/json.hpp"
 
 namespace pmc {
 namespace {
@@ -48,8 +50,8 @@ void complete(json& row, const FrameSource& source, const Box& frame) {
   row["area"] = mask.box.empty() ? bbox[2].get<double>() * bbox[3].get<double>() : mask.area();
 }
 
-void read_coco(const FrameSource& source, Scene& scene) {
-  json content = json::parse(source.coco);
+void read_rows(const FrameSource& source, Scene& scene) {
+  json content = coco_content(source, scene.frame.bounds());
   for (std::size_t index = 0; index < content["annotations"].size(); ++index) {
     json& row = scene.coco.emplace_back(std::move(content["annotations"][index]));
     complete(row, source, scene.frame.bounds());
@@ -59,6 +61,22 @@ void read_coco(const FrameSource& source, Scene& scene) {
     if (const auto box = box_of(of, row["iscrowd"] == 1, id, seen)) scene.people.push_back(*box);
     if (of != label::kUnlabeled && !has_pixels(scene.frame, id)) scene.unmasked.push_back(seen);
   }
+}
+
+/// The instances of each frame of an augmented data set that its manifest says were painted.
+std::map<std::string, std::vector<std::uint16_t>> read_synthetic(const std::filesystem::path& root) try {
+  std::map<std::string, std::vector<std::uint16_t>> found;
+  std::ifstream manifest(root / "manifest.jsonl");
+  for (std::string line; std::getline(manifest, line);) {
+    const json row = json::parse(line);
+    std::vector<std::uint16_t>& ids = found[frame_name(row.at("image"))];
+    ids = row.value("synthetic", ids);
+    for (const json& person : row.at("people")) ids.push_back(person.at("instance_id"));
+  }
+  return found;
+} catch (const json::exception& fault) {
+  throw Error(formatted("{} is damaged ({}); remove it, and run pmc_augment there again",
+                        (root / "manifest.jsonl").string(), json_cause(fault)));
 }
 
 }  // namespace
@@ -109,6 +127,7 @@ Scene scene_of(Frame frame, bool labelled) {
 Scenes::Scenes(Dataset dataset, Split split, const std::optional<CityPersons>& citypersons)
     : dataset_(std::move(dataset)), split_(split) {
   if (citypersons && citypersons->covers(sources())) citypersons_ = citypersons;
+  if (dataset_.catalog().augmented && !dataset_.is_coco()) synthetic_ = read_synthetic(dataset_.root());
 }
 
 BoxSource Scenes::box_source() const {
@@ -124,6 +143,8 @@ Scene Scenes::read(std::size_t index, Dataset::Parts parts) const {
   Scene scene = scene_of(dataset_.read(source, parts), is_labelled(source));
   const Frame& frame = scene.frame;
   scene.box_source = box_source();
+  scene.split = split_;
+  if (const auto found = synthetic_.find(source.name); found != synthetic_.end()) scene.synthetic = found->second;
   if (citypersons_) {
     scene.people = citypersons_->boxes(source, frame);
     for (const PersonBox& person : scene.people) {
@@ -132,7 +153,7 @@ Scene Scenes::read(std::size_t index, Dataset::Parts parts) const {
     }
   } else if (dataset_.is_coco()) {
     scene.people.clear();
-    read_coco(source, scene);
+    read_rows(source, scene);
   }
   return scene;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <vector>
@@ -25,6 +26,9 @@ struct Scene {
   std::vector<nlohmann::json> coco;
   /// Annotated objects that have no pixels in the maps.
   std::vector<Box> unmasked;
+  /// The instances that pmc painted, now or in the run that made this data set.
+  std::vector<std::uint16_t> synthetic;
+  Split split = Split::train;
 
   /// Without labels, wherever there is no object.
   bool is_ground(int x, int y) const;
@@ -58,6 +62,8 @@ class Scenes {
   Dataset dataset_;
   Split split_;
   std::optional<CityPersons> citypersons_;
+  /// In an augmented data set, by the frame's name.
+  std::map<std::string, std::vector<std::uint16_t>> synthetic_;
 };
 
 /// Whether someone with this box can be standing or walking.

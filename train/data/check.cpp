@@ -2,10 +2,13 @@
 
 #include <atomic>
 #include <map>
+#include <ranges>
 
 #include "pmc/engine/random.hpp"
 #include "pmc/kernels/error.hpp"
 #include "pmc/kernels/format.hpp"
+#include "pmc/train/data/catalog.hpp"
+#include "pmc/train/data/coco.hpp"
 #include "pmc/train/data/crops.hpp"
 #include "pmc/train/data/in_order.hpp"
 #include "pmc/train/image/sheet.hpp"
@@ -20,10 +23,22 @@ constexpr std::size_t kSheetPeople = 30, kPeoplePerRow = 5;
 struct Inspection {
   std::vector<Region> regions;
   std::vector<std::string> faults;
-  std::size_t pedestrian_boxes = 0;
+  std::size_t pedestrian_boxes = 0, without_mask = 0;
   /// Of the frame's tallest person, if any.
   std::vector<CropPixel> crop;
 };
+
+std::size_t count_without_mask(const FrameSource& source, const Frame& frame) {
+  const auto is_unseen = [&](std::uint16_t id) { return id == 0 || frame.region(id) == nullptr; };
+  if (std::ranges::none_of(frame.annotation_ids, is_unseen)) return 0;
+  const nlohmann::json content = coco_content(source, frame.bounds());
+  std::size_t count = 0;
+  for (const auto [index, id] : std::views::enumerate(frame.annotation_ids)) {
+    count += is_unseen(id) && content["labels"][index] == label::kPerson &&
+             !coco_flag(content["annotations"][index], "iscrowd");
+  }
+  return count;
+}
 
 Inspection inspect(const Dataset& dataset, const CityPersons* citypersons, const FrameSource& source, bool with_crop) {
   Inspection found;
@@ -38,6 +53,7 @@ Inspection inspect(const Dataset& dataset, const CityPersons* citypersons, const
   }
   if (!found.faults.empty()) return found;
   found.regions = frame.regions;
+  found.without_mask = count_without_mask(source, frame);
   if (!with_crop) return found;
   const auto height = [](const Region& region) { return is_person(region.id) ? region.box.height : 0; };
   const auto tallest = std::ranges::max_element(frame.regions, {}, height);
@@ -51,6 +67,8 @@ Inspection inspect(const Dataset& dataset, const CityPersons* citypersons, const
 void count(SplitReport& report, const Inspection& found) {
   report.faulty_frames += !found.faults.empty();
   report.pedestrian_boxes += found.pedestrian_boxes;
+  report.persons += found.without_mask;
+  report.without_mask += found.without_mask;
   for (const Region& region : found.regions) {
     report.frames_with_crowd += region.id == label::kPerson;
     report.riders += is_instance(region.id) && label_of(region.id) == label::kRider;
@@ -120,10 +138,11 @@ DataReport check_dataset(const Dataset& dataset, const std::optional<CityPersons
           return true;
         });
     if (counts.frames_without_image == counts.frames) {
-      report.notes.push_back(
-          formatted("{}: the maps of {} frames have no images; they are counted, but training "
-                    "needs the images",
-                    split_name(split), counts.frames));
+      report.notes.push_back(formatted(
+          "{}: the maps of {} frames have no images; they are counted, but training "
+          "needs the images{}",
+          split_name(split), counts.frames,
+          dataset.catalog().cityscapes_instances ? ", which for Cityscapes are in leftImg8bit_trainvaltest.zip" : ""));
     }
     report.splits.push_back(counts);
   }
@@ -141,6 +160,7 @@ std::string DataReport::text() const {
                          rule.size, counts.eligible[stage], counts.too_short[stage], rule.min_height,
                          counts.too_tall[stage], rule.max_height);
     }
+    if (counts.without_mask > 0) lines += formatted("  skips {} who have no mask\n", counts.without_mask);
     if (counts.riders > 0) lines += formatted("  skips {} riders, who are not pedestrians\n", counts.riders);
     if (counts.frames_with_crowd > 0) {
       lines +=
@@ -163,6 +183,7 @@ std::string DataReport::json() const {
   for (const SplitReport& counts : splits) {
     report[std::string(split_name(counts.split))] = {{"frames", counts.frames},
                                                      {"persons", counts.persons},
+                                                     {"without_mask", counts.without_mask},
                                                      {"eligible", counts.eligible},
                                                      {"too_short", counts.too_short},
                                                      {"too_tall", counts.too_tall},

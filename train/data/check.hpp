@@ -21,7 +21,8 @@ struct SplitReport {
   std::size_t frames_without_image = 0;
   /// Their people are not counted.
   std::size_t faulty_frames = 0;
-  std::size_t persons = 0;
+  /// Those without a mask have only a box, or are wholly covered by others.
+  std::size_t persons = 0, without_mask = 0;
   std::array<std::size_t, kPaperSizes.size()> eligible{}, too_short{}, too_tall{};
   /// Never trained on: riders, and frames with a group or crowd that is not split into people.
   std::size_t riders = 0, frames_with_crowd = 0;

@@ -7,7 +7,7 @@
 #include "pmc/engine/random.hpp"
 #include "pmc/kernels/error.hpp"
 #include "pmc/kernels/format.hpp"
-#include "pmc/train/data/listing.hpp"
+#include "pmc/train/data/catalog.hpp"
 #include "pmc/train/json.hpp"
 
 namespace pmc {
@@ -100,9 +100,11 @@ std::optional<CityPersons> CityPersons::find(const Dataset& dataset, const fs::p
   // A COCO file has boxes of its own, and numbers its instances differently.
   if (dataset.is_coco()) {
     if (path.empty()) return std::nullopt;
-    throw Error(formatted("{} is a COCO data set, and CityPersons' boxes belong to Cityscapes; leave out --citypersons",
-                          dataset.root().string()));
+    throw Error(
+        formatted("{} lists its own boxes, and CityPersons' boxes belong to Cityscapes; leave out --citypersons",
+                  dataset.root().string()));
   }
+  if (path.empty() && dataset.catalog().drawn_boxes) return std::nullopt;
   CityPersons found;
   found.path_ = path.empty() ? dataset.root() : path;
   std::vector<fs::path> files{path};

@@ -14,14 +14,33 @@ namespace {
 
 using nlohmann::json;
 
+/// Empty if it is not stated. Label Studio writes null, and some converters write text.
 Box stated_size(const FrameSource& source, const json& image) {
-  if (!image.contains("width") || !image.contains("height")) return {};
-  const auto side = [&](const char* key) {
-    return image[key].is_number() ? static_cast<std::int64_t>(std::clamp<double>(image[key], 0, 1e12)) : 0;
+  const json width = image.value("width", json()), height = image.value("height", json());
+  if (width.is_null() || height.is_null()) return {};
+  const auto side = [&](const json& stated) {
+    const json number = stated.is_string() ? json::parse(stated.get<std::string>(), nullptr, false) : stated;
+    if (!number.is_number() || number < 1) {
+      throw Error(formatted("{} gives {} a size of {} by {}; write its width and height in pixels there",
+                            source.coco_file.string(), source.name, width.dump(), height.dump()));
+    }
+    return static_cast<std::int64_t>(std::min(number.get<double>(), 1e12));
   };
-  check_image_size(formatted("{}, image {}", source.coco_file.string(), image["id"].dump()), side("width"),
-                   side("height"));
-  return {0, 0, static_cast<int>(side("width")), static_cast<int>(side("height"))};
+  check_image_size(formatted("{}, image {}", source.coco_file.string(), source.name), side(width), side(height));
+  return {0, 0, static_cast<int>(side(width)), static_cast<int>(side(height))};
+}
+
+/// YOLO's coordinates are shares of the image's size, which is not known until it is decoded.
+void scale_to_pixels(json& content, const Box& size) {
+  if (!coco_flag(content["image"], "yolo_shares")) return;
+  const auto scale = [&](json& numbers) {
+    for (std::size_t at = 0; at < numbers.size(); ++at)
+      numbers[at] = std::round(numbers[at].get<double>() * (at % 2 == 0 ? size.width : size.height) * 1e3) / 1e3;
+  };
+  for (json& row : content["annotations"]) {
+    scale(row["bbox"]);
+    if (row.contains("segmentation")) scale(row["segmentation"][0]);
+  }
 }
 
 }  // namespace
@@ -42,8 +61,14 @@ bool names_people(const std::string& category) {
   return std::ranges::find(kNames, lower_case(category)) != kNames.end();
 }
 
+json coco_content(const FrameSource& source, const Box& size) {
+  json content = json::parse(source.coco);
+  scale_to_pixels(content, size);
+  return content;
+}
+
 void read_coco_instances(const FrameSource& source, Box size, Frame& frame) {
-  const json content = json::parse(source.coco);
+  json content = json::parse(source.coco);
   const Box stated = stated_size(source, content["image"]);
   if (size.empty()) size = stated;
   if (size.empty() && source.image.empty()) {
@@ -56,6 +81,7 @@ void read_coco_instances(const FrameSource& source, Box size, Frame& frame) {
         "{} is {}x{} (after any EXIF turn), but {} says {}x{}; annotations must have their image's size",
         source.image.string(), size.width, size.height, source.coco_file.string(), stated.width, stated.height));
   }
+  scale_to_pixels(content, size);
 
   struct Layer {
     std::uint16_t id;

@@ -12,6 +12,9 @@ namespace pmc {
 /// Throws Error, naming the annotation file.
 void read_coco_instances(const FrameSource& source, Box size, Frame& frame);
 
+/// FrameSource::coco, with the coordinates in pixels of a frame of this size.
+nlohmann::json coco_content(const FrameSource& source, const Box& size);
+
 /// An id as text, the same whether a tool wrote 7, 7.0 or "7".
 std::string coco_id(const nlohmann::json& id);
 

@@ -17,8 +17,10 @@ using nlohmann::json;
 
 constexpr int kGroupBits = 5, kGroupMask = 31, kSignBit = 16, kMoreBit = 32;
 constexpr std::size_t kFirstRelativeRun = 3;
-/// The rows that all the edges of an object's polygons may cross together. A real outline crosses some thousands.
-constexpr std::size_t kMaxOutlineRows = std::size_t{1} << 20U;
+/// The length in pixels of all the edges of an object's polygons together. A real outline has some thousands.
+constexpr std::int64_t kMaxOutline = std::int64_t{1} << 20U;
+/// pycocotools traces an outline on a grid this many times finer than the pixels.
+constexpr int kFineness = 5;
 
 std::vector<std::int64_t> runs_from_text(const std::string& text) {
   std::vector<std::int64_t> runs;
@@ -90,29 +92,41 @@ Patch decode_runs(const json& encoded, const Box& frame) {
   return join(strips);
 }
 
-/// Adds the rows of the polygon x0, y0, x1, y1, ..., by the even-odd rule.
-void add_polygon(const std::vector<double>& points, const Box& frame, std::size_t& outline_rows,
+/// Adds the columns of the polygon x0, y0, x1, y1, ..., by the even-odd rule. Every rounding is that of pycocotools'
+/// rleFrPoly, since detectors are trained and scored on its pixels.
+void add_polygon(const std::vector<double>& points, const Box& frame, std::int64_t& steps_left,
                  std::vector<Box>& strips) {
   if (points.size() % 2 != 0) throw Error("a polygon has an odd number of coordinates");
-  const auto first_centre_from = [](double at, int limit) {
-    return at > 0 ? static_cast<int>(std::min<double>(std::ceil(at - 0.5), limit)) : 0;
+  const auto rounded = [](double at) { return static_cast<int>(at + 0.5); };  // NOLINT(bugprone-incorrect-roundings)
+  const auto corner = [&](std::size_t index) {
+    const auto fine = [&](double at) { return rounded(kFineness * std::clamp(at, -1e7, 1e7)); };
+    return std::array{fine(points[index % points.size()]), fine(points[index % points.size() + 1])};
   };
-  std::vector<std::pair<int, int>> crossings;  // Row, column.
-  for (std::size_t from = 0; from < points.size(); from += 2) {
-    const std::size_t to = (from + 2) % points.size();
-    const double x = points[from], y = points[from + 1], next_y = points[to + 1];
-    const int end = first_centre_from(std::max(y, next_y), frame.height);
-    for (int row = first_centre_from(std::min(y, next_y), frame.height); row < end; ++row) {
-      if (++outline_rows > kMaxOutlineRows)
-        throw Error(formatted("its outline is over the limit of {} rows", kMaxOutlineRows));
-      crossings.emplace_back(row,
-                             first_centre_from(x + (points[to] - x) * (row + 0.5 - y) / (next_y - y), frame.width));
+  std::vector<std::pair<int, int>> crossings;  // Column, row.
+  for (std::size_t index = 0; index < points.size(); index += 2) {
+    std::array<int, 2> from = corner(index), to = corner(index + 2);
+    const int along = std::abs(to[0] - from[0]) >= std::abs(to[1] - from[1]) ? 0 : 1, across = 1 - along;
+    if (from[along] > to[along]) std::swap(from, to);
+    const int steps = to[along] - from[along];
+    steps_left -= steps;
+    if (steps_left < 0) throw Error(formatted("its outline is over the limit of {} pixels", kMaxOutline));
+    const double slope = static_cast<double>(to[across] - from[across]) / std::max(steps, 1);
+    std::array<int, 2> before{}, at{};
+    for (int step = 0; step <= steps; ++step, before = at) {
+      at[along] = from[along] + step;
+      at[across] = rounded(from[across] + slope * step);
+      // A crossing is a step over the middle of a column.
+      const int left = std::min(at[0], before[0]);
+      if (step == 0 || at[0] == before[0] || left % kFineness != kFineness / 2 || left / kFineness >= frame.width)
+        continue;
+      const double row = (std::min(at[1], before[1]) + 0.5) / kFineness - 0.5;
+      crossings.emplace_back(left / kFineness, static_cast<int>(std::ceil(std::clamp<double>(row, 0, frame.height))));
     }
   }
   std::ranges::sort(crossings);
   for (std::size_t index = 0; index + 1 < crossings.size(); index += 2) {
-    const auto [row, left] = crossings[index];
-    if (const int width = crossings[index + 1].second - left; width > 0) strips.push_back({left, row, width, 1});
+    const auto [column, top] = crossings[index];
+    if (const int height = crossings[index + 1].second - top; height > 0) strips.push_back({column, top, 1, height});
   }
 }
 
@@ -123,9 +137,9 @@ Patch decode_segmentation(const json& segmentation, const Box& frame) {
   try {
     if (segmentation.is_object()) return decode_runs(segmentation, frame);
     std::vector<Box> strips;
-    std::size_t outline_rows = 0;
+    std::int64_t steps_left = kFineness * kMaxOutline;
     const auto add = [&](const json& polygon) {
-      add_polygon(polygon.get<std::vector<double>>(), frame, outline_rows, strips);
+      add_polygon(polygon.get<std::vector<double>>(), frame, steps_left, strips);
     };
     if (segmentation.at(0).is_number()) {
       add(segmentation);  // Some tools write a single polygon without the list around it.

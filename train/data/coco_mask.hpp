@@ -6,8 +6,8 @@
 
 namespace pmc {
 
-/// A COCO segmentation: polygons, which cover the pixels whose centres they hold, or run lengths as numbers or text.
-/// Throws Error, saying what is wrong but not where.
+/// A COCO segmentation: polygons, which cover the pixels that pycocotools gives them, or run lengths as numbers or
+/// text. Throws Error, saying what is wrong but not where.
 Patch decode_segmentation(const nlohmann::json& segmentation, const Box& frame);
 
 /// The same, of an annotation's "segmentation". Empty if it has none.

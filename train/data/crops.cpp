@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 
 constexpr double kLargestZoom = 1.22;
 /// Raise it when the same files would give other crops, so that caches are cut again.
-constexpr int kCropVersion = 1;
+constexpr int kCropVersion = 2;
 
 struct NamedCrop {
   std::string name;

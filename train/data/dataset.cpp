@@ -11,33 +11,13 @@
 #include "pmc/train/data/coco.hpp"
 #include "pmc/train/data/listing.hpp"
 #include "pmc/train/data/maps.hpp"
+#include "pmc/train/data/masks.hpp"
 #include "pmc/train/image/read.hpp"
 
 namespace pmc {
 namespace {
 
 namespace fs = std::filesystem;
-
-Catalog find_layout(const fs::path& path, const DatasetOptions& options) {
-  const bool is_coco_file = extension_of(path) == ".json" && fs::is_regular_file(path);
-  if (!fs::is_directory(path) && !is_coco_file) {
-    throw Error(formatted("{} {}; give the folder of a data set", path.string(),
-                          fs::exists(path) ? "is not a folder" : "does not exist"));
-  }
-  Catalog folders = is_coco_file ? Catalog() : find_folders(path, options);
-  if (!folders.empty()) return folders;
-  Catalog coco = find_coco(path, options);
-  if (!coco.empty()) return coco;
-  if (options.images_suffice && !is_coco_file) {
-    if (Catalog bare = find_bare_images(path); !bare.empty()) return bare;
-  }
-  std::string found;
-  for (const std::string& note : coco.notes.empty() ? folders.notes : coco.notes) found += formatted(" ({})", note);
-  throw Error(
-      formatted("{} holds no data set{}; give the folder that has leftImg8bit and gtFine, or train_img and "
-                "train_inst, or images and masks, or a COCO annotation file",
-                path.string(), found));
-}
 
 /// Run by run, since a label takes a division.
 LabelMap labels_of(const InstanceMap& instances) {
@@ -59,7 +39,9 @@ class FrameReader {
     if (parts == Dataset::Parts::all || !has_maps) attempt(source_.image, &FrameReader::read_picture);
     attempt(source_.labels, &FrameReader::read_labels);
     attempt(source_.instances, &FrameReader::read_instances);
-    attempt(source_.coco_file, &FrameReader::read_coco);
+    // A file that could not be parsed has no content, and its fault is known.
+    if (!source_.coco.empty() && (source_.faults.empty() || !size_.empty()))
+      attempt(source_.coco_file, &FrameReader::read_coco);
     if (frame_.labels.empty()) {
       frame_.labels = labels_of(frame_.instances);
     } else if (frame_.instances.empty()) {
@@ -110,13 +92,13 @@ class FrameReader {
     if (catalog_.mapping && !source_.labels.empty()) {
       if (frame_.labels.empty()) return;
       const int usual = catalog_.cityscapes_instances ? kInstancesPerClass : 1;
-      frame_.instances =
-          objects_from_mask(stored, catalog_.mapping->first_instance().value_or(usual), frame_.labels, file);
+      frame_.instances = objects_from_mask(stored, catalog_.mapping->first_instance().value_or(usual), frame_.labels,
+                                           catalog_.trust_masks, file);
     } else if (catalog_.cityscapes_instances) {
       set_cityscapes_instances(frame_, std::move(stored), file);
       if (!frame_.labels.empty()) check_agreement(frame_, source_.labels);
     } else {
-      frame_.instances = people_from_mask(stored, file);
+      frame_.instances = people_from_mask(std::move(stored), catalog_.trust_masks, file);
     }
   }
 
@@ -133,7 +115,7 @@ class FrameReader {
 }  // namespace
 
 Dataset Dataset::open(const fs::path& path, const DatasetOptions& options) {
-  return Dataset(std::make_shared<const Catalog>(find_layout(path, options)));
+  return Dataset(std::make_shared<const Catalog>(find_catalog(path, options)));
 }
 
 const fs::path& Dataset::root() const { return catalog_->root; }
@@ -148,7 +130,7 @@ std::span<const std::string> Dataset::notes() const { return catalog_->notes; }
 bool Dataset::has_labels() const { return catalog_->has_labels; }
 
 bool Dataset::is_coco() const {
-  return std::ranges::any_of(catalog_->coco_categories, [](const std::string& text) { return !text.empty(); });
+  return std::ranges::any_of(catalog_->categories, [](const Catalog::Categories& of) { return !of.list.empty(); });
 }
 
 std::span<const FrameSource> Dataset::frames(Split split) const { return catalog_->frames(split); }
@@ -165,15 +147,18 @@ void Dataset::require_files(Split split) const {
 }
 
 std::uint64_t Dataset::stamp(Split split) const {
-  std::uint64_t hash = stable_hash(catalog_->layout, catalog_->mapping_fingerprint());
+  std::uint64_t hash = stable_hash(catalog_->layout, catalog_->mapping_fingerprint() + catalog_->trust_masks);
+  hash = stable_hash(catalog_->categories_of(split).list, hash);
   for (const FrameSource& source : frames(split)) {
     hash = stable_hash(source.name, hash);
     for (const fs::path* file : {&source.image, &source.labels, &source.instances, &source.coco_file}) {
       struct stat status{};
       if (file->empty() || stat(file->c_str(), &status) != 0) continue;
-      hash = stable_hash(formatted("{} {} {}.{}", file->filename().string(), status.st_size, status.st_mtim.tv_sec,
-                                   status.st_mtim.tv_nsec),
-                         hash);
+      // `cp -p` and `tar` can keep a file's size and date, but nothing keeps the time of its inode's last change.
+      hash = stable_hash(
+          formatted("{} {} {} {}.{} {}.{}", file->filename().string(), status.st_size, status.st_ino,
+                    status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec),
+          hash);
     }
   }
   return hash;

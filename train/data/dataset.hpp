@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -18,11 +19,19 @@ enum class Split { train, val };
 inline constexpr std::array kSplits{Split::train, Split::val};
 constexpr std::string_view split_name(Split split) { return split == Split::train ? "train" : "val"; }
 
+inline constexpr std::array<std::string_view, 6> kFormats{"folders", "coco", "yolo", "labelme", "voc", "images"};
+
 struct DatasetOptions {
   /// A mapping file, or the name of a built-in mapping, for label maps that do not hold Cityscapes' label ids.
   std::string label_mapping;
   /// Accepts frames that have no instance map, which can be augmented but not trained on.
   bool images_suffice = false;
+  /// One of kFormats, for a folder whose files allow more than one reading.
+  std::string format;
+  /// For COCO: the folder of the images, or of their splits' folders, where more than one has files of their names.
+  std::filesystem::path images;
+  /// Takes every value of a mask for one person, whatever its shape.
+  bool trust_masks = false;
 };
 
 /// Where one frame's data is. A path is empty if there is no such file.
@@ -30,7 +39,8 @@ struct FrameSource {
   /// Unique in its split, and safe as a file name.
   std::string name;
   std::filesystem::path image, labels, instances;
-  /// For COCO: the annotation file, and from it {"image", "annotations", "labels" (one an annotation)} as JSON.
+  /// For COCO, YOLO, labelme and VOC: the annotation file, and from it {"image", "annotations" (as COCO's rows),
+  /// "labels" (one an annotation)} as JSON.
   std::filesystem::path coco_file;
   std::string coco;
   /// What listing the files already showed to be wrong, such as one that is missing.
@@ -42,7 +52,8 @@ struct Catalog;
 /// A data set in any of the layouts of docs/data.md. Cheap to copy, and safe to read from many threads.
 class Dataset {
  public:
-  /// Finds the layout and lists the files, decoding none. Throws Error if `path` holds no data set.
+  /// Finds the layout and lists the files, decoding none. Throws Error if `path` holds no data set, or
+  /// can be read in more than one way.
   static Dataset open(const std::filesystem::path& path, const DatasetOptions& options = {});
 
   const std::filesystem::path& root() const;
@@ -57,6 +68,7 @@ class Dataset {
   }
   /// Without label maps, a frame's labels mark only its annotated objects.
   bool has_labels() const;
+  /// Whether the annotations are lists of objects, as in COCO, YOLO, labelme and VOC, and not maps.
   bool is_coco() const;
 
   /// In the order of their names.

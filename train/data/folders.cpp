@@ -8,7 +8,7 @@
 #include "pmc/kernels/error.hpp"
 #include "pmc/kernels/format.hpp"
 #include "pmc/train/data/catalog.hpp"
-#include "pmc/train/data/listing.hpp"
+#include "pmc/train/data/splits.hpp"
 
 namespace pmc {
 namespace {
@@ -33,14 +33,12 @@ std::optional<RoleFolder> recognise(const fs::path& folder) {
   const std::string name = lower_case(folder.filename().string());
   if (name == "leftimg8bit") return RoleFolder{folder, Role::image, Family::cityscapes};
   if (name == "gtfine") return RoleFolder{folder, Role::maps, Family::cityscapes};
-  if (split_in(name).named) {
+  if (split_in(folder.filename()).named) {
     if (name.ends_with("_img")) return RoleFolder{folder, Role::image, Family::flat};
     if (name.ends_with("_label")) return RoleFolder{folder, Role::labels, Family::flat};
     if (name.ends_with("_inst")) return RoleFolder{folder, Role::instances, Family::flat};
   }
-  if (among(name, {"images", "image", "imgs", "img", "pngimages", "jpegimages", "rgb"})) {
-    return RoleFolder{folder, Role::image, Family::plain};
-  }
+  if (names_images(name)) return RoleFolder{folder, Role::image, Family::plain};
   if (among(name, {"masks", "mask", "pedmasks", "instances", "instance", "instance_masks", "segmentationobject"})) {
     return RoleFolder{folder, Role::instances, Family::plain};
   }
@@ -57,7 +55,7 @@ std::vector<RoleFolder> find_role_folders(const fs::path& root) {
     const std::string name = lower_case(folder.filename().string());
     if (const auto known = recognise(folder)) {
       found.push_back(*known);
-    } else if (split_in(name).named || name.ends_with("_trainvaltest")) {
+    } else if (split_in(folder.filename()).named || name.ends_with("_trainvaltest")) {
       for (const fs::path& below : list_folders(folder)) {
         if (const auto inner = recognise(below)) found.push_back(*inner);
       }
@@ -79,20 +77,20 @@ bool remove_suffix(std::string& stem, std::string_view suffix) {
 struct Files {
   FrameSource source;
   int label_rank = 0;
+  /// The sequence or city of one of its files, and that file.
+  fs::path place, placed;
 };
 
 class Pairing {
  public:
-  Pairing(const fs::path& root, const std::optional<LabelMapping>& mapping) : root_(root), mapping_(mapping) {}
+  Pairing(const fs::path& root, const std::optional<LabelMapping>& mapping)
+      : root_(root), lists_(root, "Segmentation"), mapping_(mapping) {}
 
   void add(const RoleFolder& folder) {
     for (const fs::path& file : list_files_below(folder.path)) {
       if (!is_picture(file)) continue;
-      if (const std::optional<Split> split = split_in(file.parent_path().lexically_relative(root_)).split) {
+      if (const std::optional<Split> split = lists_.split_of(file))
         add(folder, file, frames_[static_cast<int>(*split)]);
-      } else {
-        ++unread_;
-      }
     }
   }
 
@@ -104,8 +102,6 @@ class Pairing {
     }
     return sources;
   }
-
-  std::size_t unread() const { return unread_; }
 
  private:
   void add(const RoleFolder& folder, const fs::path& file, std::map<std::string, Files>& frames) const {
@@ -145,6 +141,26 @@ class Pairing {
           formatted("{} and {} are the same file of one frame; remove or rename one", slot.string(), file.string()));
     }
     slot = file;
+    const fs::path place = place_of(folder, file);
+    if (place.empty()) return;
+    if (!files.place.empty() && files.place != place && source.faults.empty()) {
+      source.faults.push_back(
+          formatted("{} and {} have one frame's name, but lie in different sequences; give each its own files",
+                    files.placed.string(), file.string()));
+    }
+    files.place = place;
+    files.placed = file;
+  }
+
+  /// The folders above the file that say neither its role nor its split.
+  fs::path place_of(const RoleFolder& folder, const fs::path& file) const {
+    fs::path place;
+    for (const fs::path& part : file.parent_path().lexically_relative(root_)) {
+      const std::string name = lower_case(part.native());
+      if (part != folder.path.filename() && !among(name, {"train", "val", "."}) && !name.ends_with("_trainvaltest"))
+        place /= name;
+    }
+    return place;
   }
 
   /// The path below the split. A map may add a suffix to its image's name.
@@ -164,9 +180,9 @@ class Pairing {
   }
 
   const fs::path& root_;
+  SplitLists lists_;
   const std::optional<LabelMapping>& mapping_;
   std::array<std::map<std::string, Files>, kSplits.size()> frames_;
-  std::size_t unread_ = 0;
 };
 
 std::size_t count_with(const std::vector<FrameSource>& frames, fs::path FrameSource::* file) {
@@ -212,17 +228,23 @@ void finish(Catalog& catalog, Pairing& pairing, bool images_suffice) {
     settle_names(frames);
     catalog.frames(split) = std::move(frames);
   }
-  if (pairing.unread() > 0) {
-    catalog.notes.push_back(
-        formatted("{} files of other splits than train and val, such as the unlabelled test "
-                  "split, are left out",
-                  pairing.unread()));
-  }
 }
 
 }  // namespace
 
-Catalog find_folders(const fs::path& root, const DatasetOptions& options) {
+fs::path sign_of_folders(const Tree& tree) {
+  for (const RoleFolder& folder : find_role_folders(tree.root)) {
+    if (folder.role == Role::image) continue;
+    const std::string prefix = folder.path / "";
+    for (const auto& [below, names] : tree.folders) {
+      if ((below / "").native().starts_with(prefix) && std::ranges::any_of(names, is_picture)) return folder.path;
+    }
+  }
+  return {};
+}
+
+Catalog read_folders(const Tree& tree, const DatasetOptions& options) {
+  const fs::path& root = tree.root;
   Catalog catalog{.root = root};
   std::vector<RoleFolder> folders = find_role_folders(root);
   if (folders.empty()) return catalog;
@@ -241,6 +263,12 @@ Catalog find_folders(const fs::path& root, const DatasetOptions& options) {
     labelled += count_with(frames, &FrameSource::labels);
     masked += count_with(frames, &FrameSource::instances);
   }
+  if (catalog.empty() && !catalog.notes.empty() && !options.images_suffice) {
+    throw Error(
+        formatted("{} has no instance maps{}, and training needs a mask for each person; pmc_augment can still use "
+                  "these frames, with --shapes-from another data set",
+                  root.string(), family == Family::cityscapes ? " (STEM_gtFine_instanceIds.png)" : ""));
+  }
   if (labelled + masked == 0 && family == Family::plain) return {.root = root, .notes = catalog.notes};
   if (family == Family::plain && labelled > 0 && !catalog.mapping) {
     throw Error(
@@ -258,11 +286,12 @@ Catalog find_folders(const fs::path& root, const DatasetOptions& options) {
   return catalog;
 }
 
-Catalog find_bare_images(const fs::path& root) {
+Catalog read_bare_images(const Tree& tree, const DatasetOptions& options) {
+  const fs::path& root = tree.root;
   Catalog catalog{.root = root, .layout = "images without annotations"};
   Pairing pairing(root, catalog.mapping);
   pairing.add({root, Role::image, Family::plain});
-  finish(catalog, pairing, true);
+  finish(catalog, pairing, options.images_suffice);
   return catalog;
 }
 

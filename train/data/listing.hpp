@@ -1,11 +1,12 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "pmc/engine/file.hpp"
 #include "pmc/train/data/dataset.hpp"
 
 namespace pmc {
@@ -16,6 +17,10 @@ std::string lower_case(std::string_view text);
 /// In lower case, with its dot.
 std::string extension_of(const std::filesystem::path& file);
 
+/// Whether a folder of this name, in lower case, holds a data set's images.
+bool names_images(std::string_view name);
+
+/// By its extension. Formats that are not read count too, so that reading such a file says so.
 bool is_picture(const std::filesystem::path& file);
 
 /// The folders directly in `folder`, sorted. Hidden ones and archivers' leftovers are left out, here and below.
@@ -28,14 +33,28 @@ std::vector<std::filesystem::path> list_files(const std::filesystem::path& folde
 /// folders are nested too deep.
 std::vector<std::filesystem::path> list_files_below(const std::filesystem::path& folder);
 
-/// The split that a name such as "val", "train2017", "train_img" or "instances_val2017.json" speaks of.
-struct SplitName {
-  bool named = false;
-  /// Empty for a split that is never read, such as "test".
-  std::optional<Split> split = Split::train;
+/// A data set's folder and all below it, listed once. What cannot be listed or lies too deep is left out.
+struct Tree {
+  explicit Tree(std::filesystem::path folder);
+
+  /// `extension` is in lower case.
+  std::vector<std::filesystem::path> files_with(std::string_view extension) const;
+  /// Tries the first few files of each folder that have this extension. Empty if none is `wanted`.
+  std::filesystem::path find_sample(std::string_view extension, bool (*wanted)(const std::filesystem::path&)) const;
+
+  std::filesystem::path root;
+  /// The names of each folder's files, sorted.
+  std::map<std::filesystem::path, std::vector<std::string>> folders;
 };
-/// From the first part of the path that names one.
-SplitName split_in(const std::filesystem::path& relative);
+
+/// For a file of one frame's annotations.
+inline constexpr std::size_t kMaxAnnotationBytes = std::size_t{16} << 20;
+
+/// Throws Error if the file has more than `limit` bytes.
+MappedFile open_text(const std::filesystem::path& file, std::size_t limit);
+
+/// Whether one of the texts is in the file's first 64 KiB. False if it cannot be read.
+bool begins_with_any(const std::filesystem::path& file, std::initializer_list<std::string_view> texts);
 
 /// Sorts the frames by name, and makes the names unique and safe as file names.
 void settle_names(std::vector<FrameSource>& frames);

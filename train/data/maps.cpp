@@ -1,6 +1,5 @@
 #include "pmc/train/data/maps.hpp"
 
-#include <map>
 #include <utility>
 
 #include "pmc/kernels/error.hpp"
@@ -12,49 +11,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kMappingMend = "for train ids pass --labels train-ids, and for another set a mapping file";
-
-/// The widest empty gap between two upright figures of one id, over the height of the taller. 0 for a single figure.
-double gap_between_figures(const Raster<std::uint16_t>& numbers, const Region& region) {
-  struct Part {
-    Box box;
-    int area = 0;
-  };
-  std::vector<Part> parts(1);
-  for (int x = region.box.x; x < region.box.right(); ++x) {
-    const int area_before = parts.back().area;
-    for (int y = region.box.y; y < region.box.bottom(); ++y) {
-      if (numbers.at(x, y) == region.id) parts.back() = {hull(parts.back().box, {x, y, 1, 1}), parts.back().area + 1};
-    }
-    if (area_before > 0 && parts.back().area == area_before) parts.emplace_back();
-  }
-  // What is left of one person behind a pole or a bag is small, or squat, or close by.
-  std::erase_if(
-      parts, [&](const Part& part) { return part.area < region.area / 10 || part.box.height < 1.5 * part.box.width; });
-  double widest = 0;
-  for (std::size_t next = 1; next < parts.size(); ++next) {
-    const Box &left = parts[next - 1].box, &right = parts[next].box;
-    widest = std::max(widest, static_cast<double>(right.x - left.right()) / std::max(left.height, right.height));
-  }
-  return widest;
-}
-
-void check_is_one_person(const StoredMap& stored, const Region& region, const fs::path& file) {
-  const Box& box = region.box;
-  std::string_view symptom;
-  if (box.width == stored.numbers.width && box.width > 1.5 * box.height) {
-    symptom = "spans the whole frame";
-  } else if (box.height >= 16 && region.area < 0.02 * box.area()) {
-    symptom = "is scattered, as in a smoothed mask";
-  } else if (gap_between_figures(stored.numbers, region) > 0.25) {
-    symptom = "covers separate figures";
-  } else {
-    return;
-  }
-  throw Error(
-      formatted("{} does not hold instances: its {} {}. It may hold classes; each person needs a number or "
-                "colour of their own, and the background 0",
-                file.string(), stored.true_colour ? "one colour" : formatted("value {}", region.id), symptom));
-}
 
 }  // namespace
 
@@ -121,47 +77,6 @@ void check_agreement(const Frame& frame, const fs::path& labels_file) {
       formatted("{} disagrees with the instance map on {}% of the pixels, so it does not hold this frame's "
                 "label ids; {}",
                 labels_file.string(), 100 - 100 * equal / compared, kMappingMend));
-}
-
-InstanceMap people_from_mask(const StoredMap& stored, const fs::path& file) {
-  std::vector<Region> regions = find_regions(stored.numbers);
-  std::erase_if(regions, [](const Region& region) { return region.id == 0; });
-  // Beside people numbered 1 to N, 255 marks their outlines, as in Pascal VOC.
-  if (const std::size_t count = regions.size();
-      count > 1 && count < 255 && regions.back().id == 255 && regions[count - 2].id == count - 1) {
-    regions.pop_back();
-  }
-  InstanceIds ids;
-  std::vector<std::uint16_t> renumbered(regions.empty() ? 0 : regions.back().id + 1);
-  for (const Region& region : regions) renumbered[region.id] = ids.take(label::kPerson, region.id, file);
-  for (const Region& region : regions) check_is_one_person(stored, region, file);
-  return convert_pixels<std::uint16_t>(
-      stored.numbers, [&](std::uint16_t number) { return number < renumbered.size() ? renumbered[number] : 0; });
-}
-
-InstanceMap objects_from_mask(const StoredMap& stored, int first, const LabelMap& labels, const fs::path& file) {
-  if (first > 255 && (stored.bits != 16 || stored.true_colour)) {
-    throw Error(formatted(R"({} is not 16-bit grey, so it cannot hold ids such as 24001; if its objects are )"
-                          R"(numbered from 1 or coloured, put "first_instance": 1 in the mapping file)",
-                          file.string()));
-  }
-  std::map<std::uint16_t, std::array<int, kLabelClasses.size()>> votes;
-  for_each_run(stored.numbers, [&](const Box& run, std::uint16_t number) {
-    if (number < first) return;
-    auto& tally = votes[number];
-    for (const std::uint8_t under : labels.row(run.y).subspan(run.x, run.width)) ++tally[under];
-  });
-  InstanceIds ids;
-  std::map<std::uint16_t, std::uint16_t> renumbered;
-  for (const auto& [number, tally] : votes) {
-    const auto winner = static_cast<std::uint8_t>(std::ranges::max_element(tally) - tally.begin());
-    if (has_instances(winner)) renumbered[number] = ids.take(winner, number, file);
-  }
-  InstanceMap instances = convert_pixels<std::uint16_t>(labels, std::identity{});
-  for_each_run(stored.numbers, [&](const Box& run, std::uint16_t number) {
-    if (const auto found = renumbered.find(number); found != renumbered.end()) fill(instances, run, found->second);
-  });
-  return instances;
 }
 
 }  // namespace pmc

@@ -20,13 +20,6 @@ void set_cityscapes_instances(Frame& frame, StoredMap stored, const std::filesys
 /// Refuses labels that are not the ones that the frame's instances imply.
 void check_agreement(const Frame& frame, const std::filesystem::path& labels_file);
 
-/// A mask with 0 for the background and any other number or colour for each person.
-InstanceMap people_from_mask(const StoredMap& stored, const std::filesystem::path& file);
-
-/// A map with any number from `first` up, or any colour, for each object. Its class is the label under most of it.
-InstanceMap objects_from_mask(const StoredMap& stored, int first, const LabelMap& labels,
-                              const std::filesystem::path& file);
-
 /// Hands out a frame's instance ids, each once.
 class InstanceIds {
  public:

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "pmc/kernels/error.hpp"
 #include "pmc/kernels/format.hpp"
@@ -97,11 +96,6 @@ Quality measure_quality(Inception& inception, Painter& painter, const CropSet& c
 ImageSet images_in(const std::filesystem::path& folder) {
   if (!is_directory(folder)) throw Error(formatted("{} is not a folder", folder.string()));
   std::vector<std::filesystem::path> files = list_files(folder);
-  // Other tools count these, so leaving them out would silently score another set.
-  static const std::set<std::string> unread{".bmp", ".pgm", ".ppm", ".tif", ".tiff", ".webp"};
-  for (const std::filesystem::path& file : files) {
-    if (unread.contains(extension_of(file))) throw Error(file.string() + ": only PNG and JPEG are read; convert it");
-  }
   std::erase_if(files, std::not_fn(is_picture));
   if (files.size() < kFewestRows) {
     throw Error(formatted("{} has {} images, and a score needs {}; those in its folders are not read", folder.string(),

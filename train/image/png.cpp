@@ -20,6 +20,8 @@ namespace {
 
 constexpr bool kSwapSamples = std::endian::native == std::endian::little;
 
+using GreyAlpha = std::array<std::uint8_t, 2>;
+
 void ignore_warning(png_structp, png_const_charp) {}
 
 class Decoder {
@@ -47,11 +49,12 @@ class Decoder {
   Raster<Pixel> decode() {
     Raster<Pixel> raster(png_get_image_width(png(), info()), png_get_image_height(png(), info()));
     // libpng takes the rarer kinds of file, and says what is wrong with a damaged one.
-    if (stores_plain_rows(sizeof(Pixel)) && read_png_rows(file_.bytes(), {raster.width, raster.height, sizeof(Pixel)},
-                                                          reinterpret_cast<std::uint8_t*>(raster.pixels.data()))) {
+    if (!std::is_same_v<Pixel, GreyAlpha> && stores_plain_rows(sizeof(Pixel)) &&
+        read_png_rows(file_.bytes(), {raster.width, raster.height, sizeof(Pixel)},
+                      reinterpret_cast<std::uint8_t*>(raster.pixels.data()))) {
       return raster;
     }
-    png_set_strip_alpha(png());
+    if (!std::is_same_v<Pixel, GreyAlpha>) png_set_strip_alpha(png());
     const int passes = png_set_interlace_handling(png());
     png_read_update_info(png(), info());
     if (png_get_rowbytes(png(), info()) != raster.row(0).size_bytes()) png_error(png(), "unexpected kind of pixel");
@@ -126,6 +129,16 @@ void read_colour_map(Decoder& decoder, const std::filesystem::path& path, Stored
   });
 }
 
+/// Empty if it is the same everywhere.
+Raster<std::uint8_t> read_alpha(const std::filesystem::path& path) {
+  Decoder decoder(path);
+  png_set_expand(decoder.png());
+  png_set_scale_16(decoder.png());
+  png_set_rgb_to_gray_fixed(decoder.png(), PNG_ERROR_ACTION_NONE, -1, -1);
+  auto alpha = convert_pixels<std::uint8_t>(decoder.decode<GreyAlpha>(), [](GreyAlpha pixel) { return pixel[1]; });
+  return run_length<std::uint8_t>(alpha.pixels) == std::ssize(alpha.pixels) ? Raster<std::uint8_t>() : alpha;
+}
+
 template <class Pixel>
 void encode(const std::filesystem::path& path, const Raster<Pixel>& raster) {
   if (raster.empty()) throw Error(formatted("cannot write {}: the image has no pixels", path.string()));
@@ -149,6 +162,8 @@ StoredMap read_png_map(const std::filesystem::path& path) {
   Decoder decoder(path);
   StoredMap map{.bits = png_get_bit_depth(decoder.png(), decoder.info())};
   const int type = png_get_color_type(decoder.png(), decoder.info());
+  if ((type & PNG_COLOR_MASK_ALPHA) != 0 || png_get_valid(decoder.png(), decoder.info(), PNG_INFO_tRNS) != 0)
+    map.alpha = read_alpha(path);
   png_set_packing(decoder.png());
   if (kSwapSamples) png_set_swap(decoder.png());
 

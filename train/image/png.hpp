@@ -19,6 +19,8 @@ struct StoredMap {
   std::vector<Rgb> colours;
   bool true_colour = false;
   int bits = 8;
+  /// Empty unless some pixels are more transparent than others.
+  Raster<std::uint8_t> alpha;
 };
 StoredMap read_png_map(const std::filesystem::path& path);
 

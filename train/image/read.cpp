@@ -4,6 +4,7 @@
 #include "pmc/kernels/error.hpp"
 #include "pmc/kernels/format.hpp"
 #include "pmc/train/image/jpeg.hpp"
+#include "pmc/train/image/plain.hpp"
 #include "pmc/train/image/png.hpp"
 
 namespace pmc {
@@ -15,7 +16,11 @@ void check_image_size(const std::filesystem::path& file, std::int64_t width, std
 }
 
 Image read_image(const std::filesystem::path& path) {
-  return MappedFile(path).text().starts_with("\xff\xd8") ? read_jpeg(path) : read_png(path);
+  const MappedFile file(path);
+  const std::string_view text = file.text();
+  if (text.starts_with("\xff\xd8")) return read_jpeg(path);
+  if (text.empty() || text.starts_with("\x89PNG")) return read_png(path);
+  return read_plain_image(path);
 }
 
 }  // namespace pmc

@@ -13,7 +13,8 @@ inline constexpr std::int64_t kMaxPixels = std::int64_t{1} << 26;
 /// Throws Error, naming `file`, unless the size is positive and within kMaxPixels.
 void check_image_size(const std::filesystem::path& file, std::int64_t width, std::int64_t height);
 
-/// A PNG or a JPEG, told apart by content, as 8-bit colour. Throws Error, naming the file, if it is damaged.
+/// A PNG, JPEG, BMP, GIF, TGA or PNM file as 8-bit colour. Throws Error, naming the file, if it is damaged or of
+/// another format.
 Image read_image(const std::filesystem::path& path);
 
 }  // namespace pmc

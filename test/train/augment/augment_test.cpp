@@ -265,10 +265,15 @@ TEST_CASE("CityPersons' boxes are carried over, and shrink where someone new hid
       CHECK(as_box(objects[index]["bbox"]) == before[index].full.moved(1, 1));
       CHECK(as_box(objects[index]["bboxVis"]) == after.region(before[index].instance)->box.moved(1, 1));
       hidden += rows[index]["vis_ratio"] < 1;
+      CHECK(decode_segmentation(rows[index]["segmentation"], after.bounds()).box ==
+            after.region(before[index].instance)->box);
+      CHECK(!rows[index].contains("synthetic"));
     }
     CHECK(as_box(rows.back()["bbox"]) == as_box(manifest[at]["people"].back()["full_box"]).moved(1, 1));
   }
   CHECK(hidden > 0);
+  CHECK(coco["annotations"].back()["synthetic"] == true);
+  CHECK(json::parse(job.last.out)["not_in_yolo"] == kSources);
 }
 
 TEST_CASE("a COCO data set keeps its categories and fields, and its masks lose what is hidden") {
@@ -309,6 +314,58 @@ TEST_CASE("a COCO data set keeps its categories and fields, and its masks lose w
     }
   }
   CHECK(hidden > 0);
+}
+
+TEST_CASE("new people join the real ones' category, whatever else the two splits list") {
+  Job job;
+  json train{{"categories", {{{"id", 0}, {"name", "people"}}, {{"id", 1}, {"name", "person"}}}}};
+  job.convert([&](const fs::path& root, const std::string& name, const Frame& frame) {
+    write_png(made(root / (name + ".png")), frame.image);
+    train["images"].push_back({{"id", name}, {"file_name", name + ".png"}});
+    for (const Region& region : frame.regions) {
+      if (!is_person(region.id)) continue;
+      train["annotations"].push_back(
+          {{"image_id", name},
+           {"category_id", 1},
+           {"segmentation", encode_segmentation(patch_of(frame.instances, region), frame.bounds())}});
+    }
+  });
+  write_file(job.data / "train.json", train.dump());
+  write_png(job.data / "held.png", Image(64, 64));
+  write_file(job.data / "val.json", R"({"images": [{"id": 1, "file_name": "held.png"}],
+      "categories": [{"id": 1, "name": "dog"}, {"id": 2, "name": "Pedestrian"}],
+      "annotations": [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 32, 16]},
+                      {"image_id": 1, "category_id": 2, "bbox": [32, 0, 16, 64], "iscrowd": 1}]})");
+  job.augment({"--frames", "1"});
+  CHECK_THAT(job.last.err, says("1 of them have the shape of one person") && says("held.png"));
+  const json fresh = read_json(job.out / "annotations/new.json"), val = read_json(job.out / "annotations/val.json");
+  CHECK((fresh["annotations"].back()["category_id"] == 1 && fresh["annotations"].back()["synthetic"] == true));
+  CHECK(val["categories"].back() == json{{"id", 2}, {"name", "dog"}});
+  CHECK((val["annotations"][0]["category_id"] == 2 && val["annotations"][1]["category_id"] == 1));
+  CHECK(contents(job.out / "yolo/labels/val/held.txt") == "2 0.250000 0.125000 0.500000 0.250000\n");
+
+  train["categories"].erase(0);
+  write_file(job.data / "train.json", train.dump());
+  job.refuses({"--frames", "2"}, "its categories");
+}
+
+TEST_CASE("augmenting an augmented set keeps every row, and who is synthetic") {
+  Job job;
+  if (GENERATE(false, true)) {
+    job.convert([](const fs::path& root, const std::string& name, const Frame& frame) {
+      write_png(made(root / "images" / (name + ".png")), frame.image);
+      write_png(made(root / "masks" / (name + ".png")), people_mask(frame));
+    });
+  }
+  job.augment({"--frames", "4", "--people", "1"});
+  const json first = read_json(job.out / "annotations/new.json");
+  job.data = std::exchange(job.out, job.folder / "second");
+  job.augment({"--frames", "1", "--people", "1"});
+  const json second = read_json(job.out / "annotations/original.json");
+  CHECK(second["categories"] == first["categories"]);
+  CHECK((second["annotations"] == first["annotations"]));
+  const json rows = read_json(job.out / "annotations/new.json")["annotations"];
+  CHECK(std::count_if(rows.begin(), rows.end(), [](const json& row) { return row.contains("synthetic"); }) == 2);
 }
 
 TEST_CASE("paths in an annotation file never lead a write outside --out") {

@@ -40,9 +40,9 @@ TEST_CASE("run lengths are pycocotools', both ways") {
   }
 }
 
-TEST_CASE("a polygon differs from pycocotools', which rounds to fifths of a pixel, in under 2% of its pixels") {
+TEST_CASE("a polygon covers pycocotools' pixels, also where it leaves the frame") {
   const Patch patch = decode_segmentation(read_json(fixture("coco/masks.json"))["polygon"], kFrame);
-  CHECK(pixels_unlike(patch, fixture("coco/polygon.png")) < patch.area() / 50);
+  CHECK(pixels_unlike(patch, fixture("coco/polygon.png")) == 0);
 }
 
 TEST_CASE("COCO is found in the arrangements that tools export") {
@@ -74,7 +74,8 @@ TEST_CASE("COCO is found in the arrangements that tools export") {
 TEST_CASE("a panoptic file's scenery is no object") {
   const Scratch folder;
   json coco = small_coco();
-  coco["categories"][1].update(GENERATE(json{{"isthing", 0}}, json{{"supercategory", "ground"}}));
+  coco["categories"][1].update(
+      GENERATE(json{{"isthing", 0}}, json{{"supercategory", "ground"}}, json{{"name", "Side_walks"}}));
   write_file(folder / "coco.json", coco.dump());
   CHECK(first_frame(folder.path()).annotation_ids == std::vector<std::uint16_t>{24000, 0, label::kPerson});
 }
@@ -83,6 +84,8 @@ TEST_CASE("a wrong COCO file is refused with its cause") {
   const auto [pointer, value, cause] = GENERATE(table<std::string, std::string, std::string>({
       {"/images/0/width", "25", "is 50x70 (after any EXIF turn), but"},
       {"/images/0/width", "1e9", "outside the limit"},
+      {"/images/0/width", R"("25")", "says 25x70"},
+      {"/images/0/width", R"("wide")", "write its width and height in pixels"},
       {"/images/1", R"({"id": 7, "file_name": "a.png"})", "two images have the id 7"},
       {"/images/1", R"({"id": 8, "file_name": "0.png"})", "0.png is missing"},
       {"/annotations/0/image_id", "9", "is for the image 9"},

@@ -117,6 +117,17 @@ TEST_CASE("a changed file replaces the cached crops") {
   CHECK(data.cache_files().size() == kRules.size());
 }
 
+TEST_CASE("so does one of the same size and date") {
+  Cached data;
+  const std::uint64_t before = data.load().front().fingerprint();
+  const std::uintmax_t size = fs::file_size(data.image);
+  const fs::file_time_type date = fs::last_write_time(data.image);
+  write_png(data.image, Image(256, 128));
+  fs::resize_file(data.image, size);
+  fs::last_write_time(data.image, date);
+  CHECK(data.load().front().fingerprint() != before);
+}
+
 TEST_CASE("a damaged cache is cut again") {
   Cached data;
   const auto fresh = load_crops(Dataset::open(data.folder / "data"), Split::train, kRules);

@@ -90,6 +90,26 @@ TEST_CASE("noise of many bands reads back, and a changed byte is refused") {
   CHECK_THROWS_WITH(read_image(folder / "a.png"), says("a.png is damaged"));
 }
 
+TEST_CASE("BMP and PPM files are read, unless they are cut off, and other formats are named") {
+  const Scratch folder;
+  Image expected(8, 8, {1, 2, 3});
+  fill(expected, {0, 0, 8, 1}, {4, 5, 6});
+  const std::string header("BM\xf6\0\0\0\0\0\0\0\x36\0\0\0\x28\0\0\0\x08\0\0\0\x08\0\0\0\x01\0\x18\0", 30);
+  std::string bmp = header + std::string(24, '\0'), ppm = "P6\n8 8\n255\n";
+  for (int at = 0; at < 64; ++at) {
+    bmp += at < 56 ? "\3\2\1" : "\6\5\4";
+    ppm += at < 8 ? "\4\5\6" : "\1\2\3";
+  }
+  for (const std::string& whole : {bmp, ppm}) {
+    write_file(folder / "image", whole);
+    CHECK(read_image(folder / "image") == expected);
+    write_file(folder / "image", whole.substr(0, whole.size() - 2));
+    CHECK_THROWS_WITH(read_image(folder / "image"), says("it is cut off"));
+  }
+  write_file(folder / "a.tif", "II*");
+  CHECK_THROWS_WITH(read_image(folder / "a.tif"), says("a.tif is not a PNG or JPEG") && says("convert it"));
+}
+
 TEST_CASE("an image that is cut off anywhere is refused by name") {
   const Scratch folder;
   const std::string whole = contents(fixture(GENERATE("jpeg/turn-1.jpg", "png/rgb-8.png")));

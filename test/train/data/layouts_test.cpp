@@ -1,4 +1,5 @@
 #include "pmc/test/train/data/helpers.hpp"
+#include "pmc/train/data/splits.hpp"
 
 namespace pmc::test {
 namespace {
@@ -70,6 +71,22 @@ TEST_CASE("links are followed, and the test split is left out with a note") {
   CHECK(dataset.description() == "Cityscapes, 2 training and 1 validation frames");
   REQUIRE(dataset.notes().size() == 1);
   CHECK_THAT(dataset.notes().front(), says("test"));
+}
+
+TEST_CASE("what is held out is known by its name, however that is spelt") {
+  for (const char* path :
+       {"valset", "ValImages", "eval", "minival2014.json", "day/VAL_2", "train_test_split/val", "train/valid"}) {
+    CAPTURE(path);
+    CHECK(split_in(path).split == Split::val);
+  }
+  for (const char* path : {"TestImages", "testset/train_station", "holdout", "train_extra"}) {
+    CAPTURE(path);
+    CHECK(!split_in(path).split);
+  }
+  for (const char* path : {"valley", "latest", "Valencia", "trainval.json", "train_val", "train/test_track"}) {
+    CAPTURE(path);
+    CHECK(split_in(path).split == Split::train);
+  }
 }
 
 TEST_CASE("a folder of masks has people and no labels") {

@@ -121,7 +121,7 @@ TEST_CASE_METHOD(Scoring, "bad input to pmc_eval fid gets a message") {
   write_file(made / "1.png", contents(made / "1.png").substr(0, 60));
   check_refused(fid({made, real}), "1.png");
   write_file(real / "more.webp", "RIFF");
-  check_refused(fid({real, real}), "more.webp: only PNG and JPEG");
+  check_refused(fid({real, real}), "more.webp is not a PNG or JPEG");
   check_refused(fid({"--model", real, "--data", data}), "holds no model");
   for (const Words& usage : {Words{}, {real}, {"--model", real}, {real, made, "--codes", "2"}}) {
     CHECK(fid(usage).status == 2);
