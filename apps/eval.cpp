@@ -63,7 +63,8 @@ void declare(CLI::App& command, FidArguments& arguments) {
       ->check(CLI::Range(1, 100));
   add_seed_option(command, protocol.seed, "For the draw and the codes");
   add_raw_weights_flag(command, arguments.score.painter.weights);
-  for (const char* name : {"--data", "--labels", "--stage", "--people", "--codes", "--seed", "--raw-weights"}) {
+  for (const char* name : {"--data", "--labels", "--format", "--images", "--trust-masks", "--stage", "--people",
+                           "--codes", "--seed", "--raw-weights"}) {
     command.get_option(name)->excludes(folders);
   }
   add_json_flag(command, arguments.json);
@@ -78,17 +79,25 @@ void declare(CLI::App& command, FidArguments& arguments) {
 struct MissRateArguments {
   std::filesystem::path truth;
   std::vector<std::filesystem::path> detections;
-  std::optional<std::string> category;
+  std::optional<std::string> truth_category;
+  DetectionOptions options;
   int resamples = 2000;
   std::uint64_t seed = 0;
   bool json = false;
 };
 
 void miss_rate(const MissRateArguments& arguments) {
-  const Truth truth = read_truth(arguments.truth);
-  const Detections first = read_detections(arguments.detections.front(), truth, arguments.category);
+  const Truth truth = read_truth(arguments.truth, arguments.truth_category);
+  for (const std::string& note : truth.notes) std::print(stderr, "{}\n", note);
+  const auto read = [&](const std::filesystem::path& file) {
+    Detections detections = read_detections(file, truth, arguments.options);
+    if (std::ranges::all_of(detections, &std::vector<Detection>::empty))
+      std::print(stderr, "Warning: {} has no detection of a pedestrian, so it misses everybody\n", file.string());
+    return detections;
+  };
+  const Detections first = read(arguments.detections.front());
   std::optional<Detections> second;
-  if (arguments.detections.size() > 1) second = read_detections(arguments.detections.back(), truth, arguments.category);
+  if (arguments.detections.size() > 1) second = read(arguments.detections.back());
   print_report(MissRateReport(truth, first, second, arguments.resamples, arguments.seed), arguments.json);
 }
 
@@ -102,8 +111,17 @@ void declare(CLI::App& command, MissRateArguments& arguments) {
       ->required()
       ->expected(1, 2)
       ->type_name("FILE");
-  command.add_option("--category", arguments.category,
+  command.add_option("--category", arguments.options.category,
                      "The detections' category_id for pedestrians (default: the truth's)");
+  command.add_option("--truth-category", arguments.truth_category, "The truth's, if its names leave that in doubt");
+  command
+      .add_option_function<std::string>(
+          "--frames-by",
+          [&](const std::string& key) {
+            arguments.options.frames_by = key == "id" ? DetectionOptions::Key::id : DetectionOptions::Key::name;
+          },
+          "Whether a detection's image_id is its frame's id or name, if it could be either")
+      ->check(CLI::IsMember({"id", "name"}));
   command.add_option("--resamples", arguments.resamples, "Draws of frames for the interval")
       ->capture_default_str()
       ->check(CLI::Range(100, 1'000'000));

@@ -72,7 +72,9 @@ InceptionOrigin load_inception(const std::filesystem::path& path, ParameterStore
   return origin;
 } catch (const Error& fault) {
   throw Error(formatted(
-      "{}; --inception needs Inception-v3 in safetensors, which bench/convert_inception.py makes of a .pth file",
+      "{}; --inception needs Inception-v3 in safetensors: download "
+      "https://huggingface.co/timm/inception_v3.tv_in1k/resolve/main/model.safetensors, or convert a .pth file with "
+      "bench/convert_inception.py",
       fault.what()));
 }
 

@@ -17,12 +17,6 @@ constexpr double kHeightMargin = 1.25;
 /// Rounded as in the official script, which matters when a count falls on one.
 constexpr std::array kFalseAlarmsPerFrame{0.01, 0.0178, 0.0316, 0.0562, 0.1, 0.1778, 0.3162, 0.5623, 1.0};
 
-double shared_area(const Rectangle& a, const Rectangle& b) {
-  const double width = std::min(a.x + a.width, b.x + b.width) - std::max(a.x, b.x);
-  const double height = std::min(a.y + a.height, b.y + b.height) - std::max(a.y, b.y);
-  return width > 0 && height > 0 ? width * height : 0;
-}
-
 bool counts(const TrueBox& truth, const Subset& subset) {
   return !truth.ignored && truth.height >= subset.min_height && truth.height <= subset.max_height &&
          truth.visibility >= subset.min_visibility && truth.visibility <= subset.max_visibility;

@@ -148,6 +148,46 @@ TEST_CASE("pmc_eval refuses detections that it cannot place") {
   CHECK(files.score(detection("1", "0"), {"--category", "0"}).status == 0);
 }
 
+TEST_CASE("Ultralytics' detections meet their frames and category, or are refused") {
+  const Files files;
+  // As pmc_augment exports them: the names sort as text, and people are YOLO's class 1.
+  write_file(files.truth, R"({
+    "categories": [{"id": 2, "name": "car"}, {"id": 1, "name": "person"}],
+    "images": [{"id": 1, "im_name": "002.png", "yolo_name": "002.png"}, {"id": 2, "im_name": "1.png", "yolo_name": "1.png"}],
+    "annotations": [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 40, 100]}]})");
+  const auto rate = [&](const std::string& found, const std::vector<std::string>& more = {}) {
+    return json::parse(files.score(found, more).out)["reasonable"];
+  };
+  CHECK(rate(detection(R"(2, "file_name": "002.png")", "2")) == 0);
+  CHECK_THAT(files.score(detection("2")).err, says("pass --frames-by"));
+  CHECK(rate(detection("2"), {"--frames-by", "name"}) == 0);
+  CHECK(rate(detection("2"), {"--frames-by", "id"}) == 100);
+
+  json shifted = json::parse(detection(R"("002")", "2"));
+  shifted.push_back({{"image_id", "002"}, {"category_id", 1}, {"bbox", {500, 0, 90, 50}}, {"score", 1}});
+  CHECK_THAT(files.score(shifted.dump()).err, says("it is 2 that lies on them; pass --category"));
+}
+
+TEST_CASE("a truth's people are those of the category in use, at their own heights") {
+  const Files files;
+  json truth = json::parse(R"({
+    "categories": [{"id": 0, "name": "people"}, {"id": 5, "name": "pedestrian"}],
+    "images": [{"id": 1, "height": 480}],
+    "annotations": [{"image_id": 1, "category_id": 5, "bbox": [0, 0, 20, 60], "height": 480, "attributes": {"occluded": true}},
+                    {"image_id": 1, "category_id": 5, "bbox": [0, 0, 20, 30], "height": 70}]})");
+  write_file(files.truth, truth.dump());
+  const Truth read = read_truth(files.truth);
+  CHECK(read.category == "5");
+  CHECK((read.frames.at(0).boxes.at(0).height == 60 && read.frames[0].boxes.at(1).height == 70));
+  CHECK_THAT(files.score("[]").err,
+             says("their frame's") && says(R"("occluded" is not read)") && says("has no detection"));
+
+  truth["annotations"][0]["category_id"] = 0;
+  write_file(files.truth, truth.dump());
+  CHECK_THROWS_WITH(read_truth(files.truth), says("--truth-category with one of 0 (people), 5 (pedestrian)"));
+  CHECK(read_truth(files.truth, "5").frames.at(0).boxes.size() == 1);
+}
+
 #if PMC_WITH_MATIO
 TEST_CASE("a .mat file's frames count from 1, and its boxes are not shifted") {
   const Truth truth = read_truth(fixture("anno_train.mat"));
