@@ -25,7 +25,7 @@ Timing measure(Device& device, const TimingCase& what, const Plan& plan, const E
 
 Timing time_painter(Device& device, const TimingCase& what, bool to_pixels) {
   check_phase(what);
-  const auto& [config, epochs, batch, seed, shift_crops] = what.settings;
+  const auto& [config, epochs, batch, seed, shift_crops, tall_people] = what.settings;
   Painter painter(device, config, what.phase.stage, {.compute = what.compute, .batch = batch},
                   [&](ParameterStore& weights) { weights.initialize(what.settings.seed); });
   Random random(seed, "benchmark");
@@ -48,7 +48,7 @@ void check_phase(const TimingCase& what) {
 
 Timing time_step(Device& device, const TimingCase& what) {
   check_phase(what);
-  const auto& [config, epochs, batch, seed, shift_crops] = what.settings;
+  const auto& [config, epochs, batch, seed, shift_crops, tall_people] = what.settings;
   Step step(device,
             {.config = config, .phase = what.phase, .batch = batch, .compute = what.compute, .compile = {what.fuse}},
             [&](ParameterStore& weights) { weights.initialize(what.settings.seed); });

@@ -32,7 +32,8 @@ constexpr auto kPresets = std::to_array<Preset>({
     {"default", "paper", R"({"latent_dim": 8, "encoder_block": "residual", "use_heights": true,
                              "smooth_generator": true, "use_img_discriminator": false, "light_discriminators": true,
                              "copy_background": true, "lambda_l1": 20, "lambda_features": 25, "lambda_latent": 0.1,
-                             "lambda_kl": 0.006, "learning_rate": 0.0003, "shift_crops": true})"},
+                             "lambda_kl": 0.006, "learning_rate": 0.0003, "shift_crops": true,
+                             "tall_people": true})"},
     {"paper", "", "{}"},
     {"small", "paper", R"({"width": 16, "max_width": 64})"},
     // A heavier L1 term and a shorter code teach the encoder the clothes' colours within a few thousand steps.
@@ -136,6 +137,7 @@ std::vector<Field> fields_of(Settings& settings) {
           real("previous_stage_factor", config.previous_stage_factor, 1),
           list("epochs", settings.epochs, 0, 1'000'000),
           flag("shift_crops", settings.shift_crops),
+          flag("tall_people", settings.tall_people),
           whole("batch", settings.batch, 1, 4096),
           plain("seed", settings.seed, "a whole number from 0", &json::is_number_unsigned)};
 }

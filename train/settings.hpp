@@ -19,6 +19,7 @@ struct Settings {
   int batch = 1;
   std::uint64_t seed = 0;
   bool shift_crops = false;  ///< Whether training moves each crop by a few pixels, besides flipping it.
+  bool tall_people = false;  ///< Whether a stage also takes those who are taller than the paper allows, scaled down.
 
   int epochs_of(int stage) const { return epochs.at(epochs.size() == 1 ? 0 : stage - 1); }
 

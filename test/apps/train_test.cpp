@@ -41,7 +41,7 @@ TEST_CASE_METHOD(Programs, "stage 2 trains through a VGG file with timm's names"
 
   write_vgg_file(folder / "vgg", network, 0);
   const Words with_vgg = two_stages + Words{"--vgg", folder / "vgg"};
-  const std::size_t stage_1 = TrainingData(Dataset::open(data), {.sizes = {64}}, {}).counts().front();
+  const std::size_t stage_1 = TrainingData(Dataset::open(data), {.config = {.sizes = {64}}}, {}).counts().front();
   REQUIRE(train(with_vgg + Words{"--max-steps", std::to_string(stage_1 + 1)}).status == 0);
   const auto rows = log_rows(out);
   CHECK(!rows.front().contains("vgg"));

@@ -160,6 +160,8 @@ std::string DataReport::text() const {
                          rule.size, counts.eligible[stage], counts.too_short[stage], rule.min_height,
                          counts.too_tall[stage], rule.max_height);
     }
+    if (std::ranges::max(counts.too_tall) > 0)
+      lines += "  the default preset also uses those who are too tall, scaled down (tall_people)\n";
     if (counts.without_mask > 0) lines += formatted("  skips {} who have no mask\n", counts.without_mask);
     if (counts.riders > 0) lines += formatted("  skips {} riders, who are not pedestrians\n", counts.riders);
     if (counts.frames_with_crowd > 0) {

@@ -95,6 +95,11 @@ void cut_all(const Dataset& dataset, Split split, std::list<Cutting>& sets, cons
 
 }  // namespace
 
+std::string CropRule::heights() const {
+  return max_height == with_tall_people().max_height ? formatted("{} pixels tall or more", min_height)
+                                                     : formatted("{} to {} pixels tall", min_height, max_height);
+}
+
 CropRule crop_rule(int size) {
   if (size >= 256) return {size, 150, 1024, true};
   if (size >= 128) return {size, 100, 1024, false};

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -23,6 +24,10 @@ struct CropRule {
   bool zoomed_copy;
 
   bool takes(int height) const { return height >= min_height && height <= max_height; }
+  /// The same with no upper bound: taller people are scaled down further.
+  CropRule with_tall_people() const { return {size, min_height, std::numeric_limits<int>::max(), zoomed_copy}; }
+  /// Such as "64 to 256 pixels tall".
+  std::string heights() const;
 };
 
 /// The paper's rule for a stage of this size. Under 64 pixels, people from the size itself up to 256.

@@ -36,15 +36,17 @@ std::vector<ScoredCrops> load_scored_crops(const Dataset& dataset, std::span<con
   const Split first_choice = dataset.has_images(Split::val) ? Split::val : Split::train;
   std::vector<ScoredCrops> found;
   for (const CropSet& crops : load_crops(dataset, first_choice, rules, options)) {
-    const CropRule& rule = rules[found.size()];
+    // The paper's people if there are enough, so that scores compare. Taller ones come before training people.
+    const CropRule rule = rules[found.size()], wider = rule.with_tall_people();
     ScoredCrops& scored = found.emplace_back(ScoredCrops{first_choice, crops});
-    if (crops.count() < kFewestRows && first_choice == Split::val && dataset.has_images(Split::train)) {
-      scored = {Split::train, load_crops(dataset, Split::train, {&rule, 1}, options).front()};
+    for (const auto& [split, next] : {std::pair{first_choice, wider}, {Split::train, rule}, {Split::train, wider}}) {
+      if (scored.crops.count() >= kFewestRows || !dataset.has_images(split)) continue;
+      const CropSet more = load_crops(dataset, split, {&next, 1}, options).front();
+      if (more.count() > scored.crops.count()) scored = {split, more};
     }
     if (scored.crops.count() >= kFewestRows) continue;
-    throw Error(formatted("{}: a score at {} pixels needs {} people who are {} to {} pixels tall, and there are {}",
-                          dataset.root().string(), rule.size, kFewestRows, rule.min_height, rule.max_height,
-                          std::max(crops.count(), scored.crops.count())));
+    throw Error(formatted("{}: a score at {} pixels needs {} people who are {}, and there are {}",
+                          dataset.root().string(), rule.size, kFewestRows, wider.heights(), scored.crops.count()));
   }
   return found;
 }

@@ -1,10 +1,12 @@
 #include "pmc/train/eval/quality_report.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <ranges>
 
 #include "pmc/kernels/format.hpp"
 #include "pmc/train/json.hpp"
-#include "pmc/train/sample/sampler.hpp"
+#include "pmc/train/statistics.hpp"
 
 namespace pmc {
 namespace {
@@ -69,16 +71,35 @@ std::string caveats_of(std::span<const QualityReport::Row> rows) {
   return text;
 }
 
+/// The same images, each of which leaves the side of a square of its area in `sides`.
+ImageSet measuring(const ImageSet& images, std::vector<double>& sides) {
+  return {images.count, [&](std::size_t index) {
+            Image image = images.at(index);
+            sides[index] = std::sqrt(image.bounds().area());
+            return image;
+          }};
+}
+
+std::string size_warning(double real, double generated) {
+  if (std::max(real, generated) < 1.1 * std::min(real, generated)) return "";
+  return formatted(
+      "Warning: the real images are about {:.0f} pixels a side and the generated ones {:.0f}, so the scores "
+      "measure sharpness too; scale both to one size.",
+      real, generated);
+}
+
 }  // namespace
 
 std::string QualityReport::text() const {
   std::string lines;
   for (const Row& row : rows) lines += text_of(row) + "\n";
+  if (!warning.empty()) lines += warning + "\n";
   return lines + caveats_of(rows) + describe(inception) + "\n";
 }
 
 std::string QualityReport::json() const {
   Json fields = to_json(rows.back());
+  if (!warning.empty()) fields["warning"] = warning;
   fields["inception"] = {{"file", inception.file.string()},
                          {"weights", inception.description},
                          {"fingerprint", formatted("{:016x}", inception.fingerprint)},
@@ -92,11 +113,7 @@ std::string QualityReport::json() const {
 
 QualityReport score_models(Device& device, Inception& inception, std::span<const Model> models, const Dataset& dataset,
                            const ScoreOptions& options) {
-  std::vector<int> sizes;
-  for (const Model& model : models) {
-    require_maps_for(model, dataset);
-    sizes.push_back(model.size());
-  }
+  const auto sizes = models | std::views::transform(&Model::size) | std::ranges::to<std::vector>();
   QualityReport report{inception.origin()};
   for (const auto& [split, crops] : load_scored_crops(dataset, sizes, options.crops)) {
     const Model& model = models[report.rows.size()];
@@ -114,12 +131,15 @@ QualityReport score_images(Inception& inception, const ImageSet& real, const Ima
   const auto advance = [&](std::size_t images) {
     if (progress) progress(done += images, real.count + generated.count);
   };
-  const Features of_real = inception.cached_features(real, advance);
-  const Features of_generated = inception.features(generated, advance);
+  std::vector<double> real_sides(real.count), generated_sides(generated.count);
+  const Features of_real = inception.cached_features(measuring(real, real_sides), advance);
+  const Features of_generated = inception.features(measuring(generated, generated_sides), advance);
   if (!features_file.empty()) {
     write_safetensors(features_file, {tensor_of("real", of_real), tensor_of("generated", of_generated)});
   }
-  return {inception.origin(), {{.quality = measure_quality(of_real, of_generated, inception.threads())}}};
+  return {inception.origin(),
+          {{.quality = measure_quality(of_real, of_generated, inception.threads())}},
+          size_warning(median(real_sides), median(generated_sides))};
 }
 
 std::string describe(const InceptionOrigin& origin) {

@@ -27,6 +27,7 @@ struct QualityReport {
 
   InceptionOrigin inception;
   std::vector<Row> rows;  ///< The smallest size first. Never empty.
+  std::string warning;    ///< For two folders: how their images differ in size, if they do.
 
   std::string text() const;
   /// One object with the last row's fields and, for models, all the rows under "stages".

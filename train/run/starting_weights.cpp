@@ -78,9 +78,7 @@ void StartingWeights::open_init(const std::filesystem::path& path) {
   for (const Model& model : init_) {
     const std::string differences = describe_differences(shape_of(model.config()), shape_of(settings_.config));
     if (!differences.empty()) {
-      throw Error(
-          formatted("{} is a model of another shape ({}){}", model.file().path().string(), differences,
-                    model.config().use_maps && !settings_.config.use_maps ? "; it needs data with label maps" : ""));
+      throw Error(formatted("{} is a model of another shape ({})", model.file().path().string(), differences));
     }
     model.verify();
   }

@@ -18,10 +18,18 @@ constexpr double kSecondsPerReport = 0.25;
 /// The first model that is saved in each of these parts of a stage is kept.
 constexpr int kKeptModelsPerStage = 4;
 
-TrainOptions suited_to(const Dataset& dataset, const Ranks& ranks, TrainOptions options) {
+/// Whether the weights that the run goes on from take label maps. Their shape cannot change.
+bool starts_with_maps(const TrainOptions& options) {
+  if (const std::optional<Settings> saved = RunFolder::saved_settings(options.out)) return saved->config.use_maps;
+  return !options.init.empty() && open_models(options.init).back().config().use_maps;
+}
+
+TrainOptions suited_to(const Dataset& dataset, Ranks& ranks, TrainOptions options) {
   options.settings.batch *= ranks.count();
   validate(options.settings);
-  if (!dataset.has_labels()) options.settings.config.use_maps = false;
+  const bool keeps_maps =
+      ranks.shared(ranks.leads() && !dataset.has_labels() && starts_with_maps(options) ? "maps" : "none") == "maps";
+  if (!dataset.has_labels() && !keeps_maps) options.settings.config.use_maps = false;
   return options;
 }
 
@@ -51,7 +59,11 @@ Trainer::Trainer(Device& device, Ranks& ranks, const Dataset& dataset, TrainOpti
                                                                    : nullptr),
       data_(load_data(dataset)),
       schedule_(options_.settings, data_.counts()) {
-  if (!dataset.has_labels()) say("The data has no label maps, so the model trains without them (use_maps is false)");
+  if (!dataset.has_labels()) {
+    say(options_.settings.config.use_maps
+            ? "The data has no label maps, so the model's maps show only the annotated objects"
+            : "The data has no label maps, so the model trains without them (use_maps is false)");
+  }
   say(formatted("Crops for each stage: {}. The schedule has {} steps, at batch {}", joined(data_.counts(), ", "),
                 schedule_.steps(), options_.settings.batch));
   if (scorer_) say(describe(scorer_->origin()));
@@ -61,7 +73,7 @@ Trainer::Trainer(Device& device, Ranks& ranks, const Dataset& dataset, TrainOpti
 
 TrainingData Trainer::load_data(const Dataset& dataset) {
   const auto load = [&] {
-    return TrainingData(dataset, options_.settings.config, options_.crops, !options_.scoring.inception.empty());
+    return TrainingData(dataset, options_.settings, options_.crops, !options_.scoring.inception.empty());
   };
   if (ranks_.count() == 1) return load();
   // Rank 0 first, so that those who share its cache find the crops there. All keep calling, to show that they live.
@@ -80,9 +92,10 @@ void Trainer::take_up_run(const Dataset& dataset) {
   const std::unique_ptr<Checkpoint> checkpoint = folder_->checkpoint();
   taken_ = folder_->steps();
   if (checkpoint ? checkpoint->state().inputs.data != data_.fingerprint() : taken_ > 0 && taken_ != schedule_.steps()) {
-    throw Error(formatted(
-        "{} holds a run on other crops than those of {}; give the same data to resume it, or choose another --out",
-        options_.out.string(), dataset.root().string()));
+    throw Error(
+        formatted("{} holds a run on other crops than those of {}; give the same data to resume it. If this release "
+                  "reads that data differently, go on from the run's weights with --init and another --out",
+                  options_.out.string(), dataset.root().string()));
   }
   if (!folder_->fallback_reason().empty()) say(folder_->fallback_reason() + ". Using the previous checkpoint");
   if (checkpoint) device_.adopt(checkpoint->state().choices);

@@ -22,7 +22,7 @@ namespace pmc {
 class Trainer {
  public:
   /// Checks the inputs and the memory, and cuts the crops. Throws Error at the first fault, having changed nothing in
-  /// the run folder. Data without label maps turns use_maps off.
+  /// the run folder. Data without label maps turns use_maps off, unless the first weights take them.
   Trainer(Device& device, Ranks& ranks, const Dataset& dataset, TrainOptions options, TrainObserver observer = {});
 
   /// Until the schedule ends, max_steps is reached or the observer says stop. A checkpoint is saved in each case.

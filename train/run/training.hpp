@@ -97,7 +97,8 @@ struct TrainResult {
 /// reached or the observer says stop. A checkpoint is saved in each case, so the same call again goes on.
 ///
 /// The inputs and the memory are checked first: a fault throws Error, having changed nothing in the run's folder. Data
-/// without label maps turns use_maps off. With `ranks`, every rank makes the same call.
+/// without label maps turns use_maps off, unless the first weights take them. With `ranks`, every rank makes the same
+/// call.
 TrainResult train(Device& device, const Dataset& dataset, const TrainOptions& options,
                   const TrainObserver& observer = {}, Ranks* ranks = nullptr);
 

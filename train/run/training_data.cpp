@@ -8,9 +8,12 @@
 
 namespace pmc {
 
-TrainingData::TrainingData(const Dataset& dataset, const Config& config, const CropOptions& options, bool scores) {
+TrainingData::TrainingData(const Dataset& dataset, const Settings& settings, const CropOptions& options, bool scores) {
+  const Config& config = settings.config;
   std::vector<CropRule> rules;
-  std::ranges::transform(config.sizes, std::back_inserter(rules), crop_rule);
+  rules.reserve(config.sizes.size());
+  for (const int size : config.sizes)
+    rules.push_back(settings.tall_people ? crop_rule(size).with_tall_people() : crop_rule(size));
   const bool validates = dataset.has_images(Split::val);
   dataset.require_files(Split::train);
   if (validates) dataset.require_files(Split::val);
@@ -18,11 +21,12 @@ TrainingData::TrainingData(const Dataset& dataset, const Config& config, const C
   train = load_crops(dataset, Split::train, rules, options);
   for (std::size_t i = 0; i < rules.size(); ++i) {
     if (train[i].count() > 0) continue;
-    const std::string mend = i == 0 ? "`pmc_data check` says why"
-                                    : formatted("train the earlier stages with --set 'sizes=[{}]'",
-                                                joined(std::span(config.sizes).first(i), ","));
-    throw Error(formatted("{}: stage {} has nobody to train on: no person is {} to {} pixels tall; {}",
-                          dataset.root().string(), i + 1, rules[i].min_height, rules[i].max_height, mend));
+    const std::string mend = i == 0
+                                 ? "`pmc_data check` says why, and --set tall_people=true takes those who are too tall"
+                                 : formatted("train the earlier stages with --set 'sizes=[{}]'",
+                                             joined(std::span(config.sizes).first(i), ","));
+    throw Error(formatted("{}: stage {} has nobody to train on: no person is {}; {}", dataset.root().string(), i + 1,
+                          rules[i].heights(), mend));
   }
 
   CropOptions few = options;

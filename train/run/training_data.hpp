@@ -3,15 +3,15 @@
 #include <string>
 #include <vector>
 
-#include "pmc/layers/config.hpp"
 #include "pmc/train/eval/quality.hpp"
+#include "pmc/train/settings.hpp"
 
 namespace pmc {
 
 /// The crops of every stage, cut or found in the cache before the first step.
 struct TrainingData {
   /// Throws Error for a faulty file, or a stage that has nobody to train on.
-  TrainingData(const Dataset& dataset, const Config& config, const CropOptions& options, bool scores = false);
+  TrainingData(const Dataset& dataset, const Settings& settings, const CropOptions& options, bool scores = false);
 
   std::vector<std::size_t> counts() const;
   /// Of the training crops' content.

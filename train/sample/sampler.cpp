@@ -19,7 +19,6 @@ namespace {
 constexpr std::size_t kPeoplePerSheet = 16;
 
 CropSet crops_for(const Model& model, const Dataset& dataset, Split split, const CropOptions& options) {
-  require_maps_for(model, dataset);
   if (!dataset.has(split)) {
     throw Error(formatted("{} has no {} frames; leave out --split", dataset.root().string(), split_name(split)));
   }
@@ -27,8 +26,12 @@ CropSet crops_for(const Model& model, const Dataset& dataset, Split split, const
   rule.zoomed_copy = false;
   CropSet crops = load_crops(dataset, split, std::span(&rule, 1), options).front();
   if (crops.count() == 0) {
-    throw Error(formatted("{}: nobody in the {} split is {} to {} pixels tall, as stage {} needs; try another --stage",
-                          dataset.root().string(), split_name(split), rule.min_height, rule.max_height, model.stage()));
+    rule = rule.with_tall_people();
+    crops = load_crops(dataset, split, std::span(&rule, 1), options).front();
+  }
+  if (crops.count() == 0) {
+    throw Error(formatted("{}: nobody in the {} split is {}, as stage {} needs; try another --stage",
+                          dataset.root().string(), split_name(split), rule.heights(), model.stage()));
   }
   return crops;
 }
@@ -129,13 +132,6 @@ class Sampler {
 };
 
 }  // namespace
-
-void require_maps_for(const Model& model, const Dataset& dataset) {
-  if (model.config().use_maps && !dataset.has_labels()) {
-    throw Error(formatted("{} was trained with label maps, and {} has none; use a model that was trained without",
-                          model.file().path().string(), dataset.root().string()));
-  }
-}
 
 SampleReport write_samples(Device& device, const Model& model, const Dataset& dataset, const SampleOptions& options) {
   const Split split = options.split.value_or(dataset.has_images(Split::val) ? Split::val : Split::train);

@@ -52,7 +52,4 @@ SampleReport write_samples(Device& device, const Model& model, const Dataset& da
 /// Along the arc from `from` at 0 to `to` at 1. A straight line would pass through codes shorter than any in training.
 Code interpolate(const Code& from, const Code& to, double fraction);
 
-/// Throws Error if the model takes label maps and the data has none.
-void require_maps_for(const Model& model, const Dataset& dataset);
-
 }  // namespace pmc

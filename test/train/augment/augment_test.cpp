@@ -368,6 +368,29 @@ TEST_CASE("augmenting an augmented set keeps every row, and who is synthetic") {
   CHECK(std::count_if(rows.begin(), rows.end(), [](const json& row) { return row.contains("synthetic"); }) == 2);
 }
 
+TEST_CASE("a model that takes label maps is tuned on, and paints, people of any height who have none") {
+  const Scratch folder;
+  LabelMap mask(120, 320);
+  fill<std::uint8_t>(mask, {20, 10, 80, 300}, 1);
+  write_png(made(folder / "data/images/a.png"), Image(120, 320));
+  write_png(made(folder / "data/masks/a.png"), mask);
+  const auto run_on_data = [&](Words command) {
+    command.insert(command.end(), {"--data", folder / "data", "--cache", folder / "cache", "--device", "cpu"});
+    return run(command);
+  };
+  Words tuning{"pmc_train", "--out", folder / "run", "--init", tiny_model()};
+  CHECK_THAT(run_on_data(tuning).err, says("no person is 32 to 256 pixels tall") && says("tall_people=true"));
+  tuning.insert(tuning.end(), {"--set", "tall_people=true", "--max-steps", "1"});
+  REQUIRE(run_on_data(tuning).status == 0);
+  REQUIRE(run_on_data({"pmc_train", "--out", folder / "run"}).status == 0);
+  CHECK(open_models(folder / "run").back().config().use_maps);
+  CHECK(run_on_data({"pmc_sample", "--model", folder / "run", "--out", folder / "samples"}).status == 0);
+
+  write_file(folder / "samples/sheet-64-001.png", "retouched");
+  CHECK_THAT(run_on_data({"pmc_sample", "--model", folder / "run", "--out", folder / "samples"}).err,
+             says("has been changed"));
+}
+
 TEST_CASE("paths in an annotation file never lead a write outside --out") {
   Job job;
   json coco{{"categories", {{{"id", 1}, {"name", "person"}}}}};

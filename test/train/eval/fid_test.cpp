@@ -98,6 +98,9 @@ TEST_CASE_METHOD(Scoring, "two folders are scored, and only pytorch-fid's file i
   CHECK((report.at("kid_low") < report.at("kid") && report.at("kid") < report.at("kid_high")));
   CHECK((report.at("real") == 3 && report.at("generated") == 4 && report.at("small_set") == true));
   CHECK(report.at("inception").at("comparable") == false);
+  CHECK(!report.contains("warning"));
+  for (int i = 0; i < 4; ++i) write_png(folder / "made" / (std::to_string(i) + ".png"), noise_image(i, 32, 32));
+  CHECK_THAT(scores(folders).at("warning").get<std::string>(), says("about 8 pixels a side and the generated ones 32"));
 
   const auto device = make_cpu_device(1);
   const auto comparable = [&](int classes, const std::string& sha256) {
