@@ -70,35 +70,28 @@ std::vector<Region> upright_parts(const Numbers& numbers, const Region& region) 
 }
 
 /// What is left of one person behind a pole or a bag is small, or squat, or close by. Where the mask has no second
-/// value, nothing shows that its maker told people apart, so any second figure counts.
+/// value, nothing shows that its maker told people apart, so a small figure counts too, and so does a close equal.
 bool has_separate_figures(const Numbers& numbers, const Region& region, bool only_value) {
-  std::vector<Region> parts = upright_parts(numbers, region);
+  const std::vector<Region> parts = upright_parts(numbers, region);
+  const auto any_two = [&](auto counts, auto are_apart) {
+    const Box* left = nullptr;
+    for (const Region& part : parts) {
+      if (!counts(part)) continue;
+      if (left != nullptr && are_apart(part.box.x - left->right(), std::min(left->height, part.box.height),
+                                       std::max(left->height, part.box.height)))
+        return true;
+      left = &part.box;
+    }
+    return false;
+  };
+  const auto is_large = [&](const Region& part) { return part.area >= region.area / 10; };
   const auto is_figure = [&](const Region& part) {
     return part.box.height >= std::max(kLeastHeight, region.box.height / 5) && 6 * part.box.width >= part.box.height;
   };
-  if (only_value && std::ranges::count_if(parts, is_figure) > 1) return true;
-  std::erase_if(parts, [&](const Region& part) { return part.area < region.area / 10; });
-  return std::ranges::any_of(parts | std::views::pairwise, [](const auto& pair) {
-    const auto& [left, right] = pair;
-    return right.box.x - left.box.right() > 0.25 * std::max(left.box.height, right.box.height);
-  });
-}
-
-/// People who touch still have a head each. A raised arm is narrower than a head, and something held up is lower.
-bool has_two_heads(const Numbers& numbers, const Region& region) {
-  const Box& box = region.box;
-  if (box.height < 4 * kLeastHeight) return false;
-  int rows = 0;
-  for (int y = box.y; y < box.y + box.height / 6; ++y) {
-    int heads = 0;
-    for (auto row = numbers.row(y).subspan(box.x, box.width); !row.empty();) {
-      const int length = run_length(row);
-      heads += row.front() == region.id && length >= 0.075 * box.height;
-      row = row.subspan(length);
-    }
-    rows += heads > 1;
-  }
-  return rows >= 0.05 * box.height;
+  return any_two(is_large, [](int gap, int, int taller) { return gap > 0.25 * taller; }) ||
+         (only_value && any_two(is_figure, [](int gap, int shorter, int taller) {
+            return gap > 0.03 * taller || shorter > 0.75 * taller;
+          }));
 }
 
 /// For each value, the rows in which a thin strip of another lies between it and the background, on its left and right.
@@ -165,8 +158,7 @@ void require_single_people(const StoredMap& stored, std::span<const Region> regi
     if (std::ranges::min(rims[region.id]) >= box.height / 5)
       refuse(stored, region.id, "has a rim of another, as when a mask is outlined or is resized with interpolation",
              file);
-    if (has_separate_figures(numbers, region, regions.size() == 1) ||
-        (regions.size() == 1 && has_two_heads(numbers, region)))
+    if (has_separate_figures(numbers, region, regions.size() == 1))
       refuse(stored, region.id, "covers several figures, as a class does", file);
   }
 }

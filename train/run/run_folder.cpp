@@ -147,7 +147,7 @@ void RunFolder::adopt_run(const ModelInfo& saved) {
   if (saved.settings != settings_) {
     throw Error(formatted(
         "{} holds a different run ({}{}); leave --preset out to resume it with the settings in {}, or choose another "
-        "--out",
+        "--out, with --init to go on from its weights",
         path().string(), describe_differences(saved.settings, settings_),
         saved.settings.batch != settings_.batch ? ", over all the ranks" : "", (path() / kConfig).string()));
   }

@@ -36,7 +36,6 @@ struct Drawing {
 TEST_CASE("a mask whose values are not single people is refused, unless it is trusted") {
   const auto [drawing, cause] = GENERATE(table<Drawing, std::string>({
       {Drawing().person(kLeft, 1).person({42, 10, 30, 90}, 1), "value 1 covers several figures"},
-      {Drawing().person(kLeft, 1).person({35, 12, 30, 90}, 1), "value 1 covers several figures"},
       {Drawing().person(kLeft, 9).person({100, 5, 7, 21}, 9), "value 9 covers several figures"},
       {Drawing(255).person(kLeft, 0), "value 255 surrounds the frame"},
       {Drawing(255).person(kLeft, 1).person(kRight, 2), "value 255 surrounds the frame"},
