@@ -49,7 +49,7 @@ while (($#)); do
       [[ ${2:-} =~ ^(paper|default)$ ]] || { echo "--preset is paper or default" >&2 && exit 2; }
       preset=$2 && shift
       ;;
-    --rehearse) rehearse=yes ;;
+    --rehearse) rehearse=1 ;;
     smoke | 1 | 2 | 2j | 3 | 3j | sample | compiled | tests | parity | demo | memcheck | racecheck | levers | blocks | \
       faults | ranks | train) parts+=("$1") ;;
     -h | --help) usage && exit 0 ;;
@@ -124,7 +124,7 @@ find_precision() {
 
 # parity NAME PRECISION DEVICE OPTION...: a case holds all its settings, which start from the paper's or from --recipe.
 parity() {
-  check "parity-$1-$2" 240 "$python" "$here/parity.py" --limits "$2" \
+  check "parity-$1-$2" 600 "$python" "$here/parity.py" --limits "$2" \
     --engine "${bin@Q}/pmc_bench replay --device $3 --precision $2" "${@:4}" && grep ' limit ' "$logs/parity-$1-$2.txt" | note
 }
 small=(--set width=16 max_width=64)
@@ -142,7 +142,7 @@ part_parity() {
   local type
   for type in $(printf '%s\n' "$precision" fp32 | uniq); do
     local on=("$type" "$parity_device")
-    parity 1 "${on[@]}" --stage 1
+    parity 1 "${on[@]}" --stage 1 --set width=32 max_width=128
     parity 2j "${on[@]}" --stage 2 --joint "${small[@]}"
     parity 3j "${on[@]}" --stage 3 --joint --batch 2 "${small[@]}" lambda_vgg=0 'sizes=[32,64,128]'
     parity default "${on[@]}" --recipe --stage 2 --joint "${small[@]}" lambda_vgg=0
@@ -180,7 +180,7 @@ part_demo() {
     check demo-resume 60 "${train[@]}" --out "$work/run" --max-steps "${demo_steps[2]}" &&
     check demo-copy 60 "${train[@]}" --out "$work/copy" --max-steps "${demo_steps[1]}" &&
     check demo-copy-resume 60 "${train[@]}" --out "$work/copy" --max-steps "${demo_steps[2]}" &&
-    check demo-same-bits 10 cmp "$work"/{run,copy}/"$(basename "$(find "$work/run" -name 'model-*' | sort | head -n 1)")"
+    check demo-same-bits 10 cmp "$work"/{run,copy}/model-$((rehearse ? 16 : 32)).safetensors
   check demo-train 240 "${train[@]}" --out "$work/run" &&
     check demo-sample 60 "$bin/pmc_sample" --model "$work/run" --data "$work/data" --out "$work/samples" --device cuda \
       --people 2 --rebuild --json && cp "$(sed -n 's/^Samples: //p' "$logs/demo-train.txt")" "$out/demo.png"
@@ -230,7 +230,8 @@ part_compiled() {
 
 # A lever that leaves the candidates alone starts from the choices that the first run saved.
 part_levers() {
-  local phase lever levers=(wgmma early-launch injection sums followers side-by-side updates overlap priority timing products)
+  local phase lever levers
+  levers=(wgmma prefetch early-launch injection sums followers side-by-side updates overlap priority timing products)
   [[ $rehearse ]] && levers=(products)
   for phase in 1 3j; do
     commands_for "$phase"

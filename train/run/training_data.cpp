@@ -1,6 +1,7 @@
 #include "pmc/train/run/training_data.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "pmc/kernels/error.hpp"
 #include "pmc/kernels/format.hpp"
@@ -10,10 +11,10 @@ namespace pmc {
 
 TrainingData::TrainingData(const Dataset& dataset, const Settings& settings, const CropOptions& options, bool scores) {
   const Config& config = settings.config;
-  std::vector<CropRule> rules;
-  rules.reserve(config.sizes.size());
-  for (const int size : config.sizes)
-    rules.push_back(settings.tall_people ? crop_rule(size).with_tall_people() : crop_rule(size));
+  const auto rule_of = [&](int size) {
+    return settings.tall_people ? crop_rule(size).with_tall_people() : crop_rule(size);
+  };
+  const auto rules = config.sizes | std::views::transform(rule_of) | std::ranges::to<std::vector>();
   const bool validates = dataset.has_images(Split::val);
   dataset.require_files(Split::train);
   if (validates) dataset.require_files(Split::val);
@@ -39,9 +40,7 @@ TrainingData::TrainingData(const Dataset& dataset, const Settings& settings, con
 }
 
 std::vector<std::size_t> TrainingData::counts() const {
-  std::vector<std::size_t> found;
-  std::ranges::transform(train, std::back_inserter(found), &CropSet::count);
-  return found;
+  return train | std::views::transform(&CropSet::count) | std::ranges::to<std::vector>();
 }
 
 std::string TrainingData::fingerprint() const {
