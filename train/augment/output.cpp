@@ -24,7 +24,7 @@ bool is_within(const fs::path& path, const fs::path& folder) {
   return !relative.empty() && *relative.begin() != "..";
 }
 
-const fs::path& outside(const fs::path& folder, std::span<const fs::path> inputs) {
+fs::path outside(const fs::path& folder, std::span<const fs::path> inputs) {
   for (const fs::path& input : inputs) {
     std::vector<fs::path> places = list_folders(input);  // They may be links to elsewhere.
     places.push_back(input);

@@ -85,7 +85,7 @@ void Ledger::write(const std::vector<fs::path>& files, const std::function<void(
   for (const fs::path& file : files) enter(file, checksum_of(file));
 }
 
-const fs::path& Ledger::announce(const fs::path& file) {
+fs::path Ledger::announce(const fs::path& file) {
   require_replaceable(file);
   fs::create_directories(file.parent_path());
   // No file has this checksum, so the entry gives no right to one that appears there meanwhile.

@@ -34,7 +34,7 @@ class Ledger {
   /// Makes the files' folders, and calls `produce` to write them. Safe to call from many threads, for different files.
   void write(const std::vector<std::filesystem::path>& files, const std::function<void()>& produce);
   /// For a file that is streamed long before write() commits it: makes its folder, and claims its leftovers.
-  const std::filesystem::path& announce(const std::filesystem::path& file);
+  std::filesystem::path announce(const std::filesystem::path& file);
   /// Enters the chosen files as they are, in a folder from a release that kept no list.
   void adopt(const Filter& chosen);
   /// Removes the chosen ones of the listed files. If any of them has been changed, throws Error and removes none.

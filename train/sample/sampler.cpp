@@ -17,6 +17,8 @@ namespace pmc {
 namespace {
 
 constexpr std::size_t kPeoplePerSheet = 16;
+/// Less prints as 0.000, and is a sixteenth of a grey level.
+constexpr double kLeastSpread = 0.0005;
 
 CropSet crops_for(const Model& model, const Dataset& dataset, Split split, const CropOptions& options) {
   if (!dataset.has(split)) {
@@ -161,6 +163,9 @@ std::string SampleReport::text() const {
     lines += formatted("{:32} {:6.3f}  {:7.3f}\n", name + (name == "spread" ? " between two codes" : " against real"),
                        difference.inside(), difference.outside());
   }
+  if (const auto spread = differences.find("spread");
+      spread != differences.end() && spread->second.inside() < kLeastSpread)
+    lines += "\nWarning: every code paints the same person, so the model ignores its code.\n";
   return lines + formatted("\nContact sheet: {}\n", sheets.front().string());
 }
 

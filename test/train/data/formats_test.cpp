@@ -148,7 +148,7 @@ TEST_CASE_METHOD(Files, "annotations in two formats are not chosen between") {
   write_png(made(folder / "masks/a.png"), LabelMap(kFrame.width, kFrame.height));
   coco("result.json", {"a.png"});
   CHECK_THROWS_WITH(open(), says("--format folders for") && says("--format coco for"));
-  options.format = "coco";
+  options = {.format = "coco", .images = folder / "images"};
   CHECK(open().is_coco());
   CHECK_THAT(notes(), says("masks/a.png"));
 }
