@@ -1,5 +1,6 @@
 #include "pmc/train/data/ledger.hpp"
 
+#include <algorithm>
 #include <ranges>
 
 #include "pmc/engine/random.hpp"
