@@ -123,7 +123,7 @@ Truth truth_from_json(const fs::path& file, const std::optional<std::string>& ca
 
 /// Ultralytics turns a name of digits into a number, which loses its zeros.
 std::string name_key(const std::string& name) {
-  const std::string stem = frame_name(name);
+  std::string stem = frame_name(name);
   if (stem.empty() || stem.find_first_not_of("0123456789") != std::string::npos) return stem;
   return stem.substr(std::min(stem.find_first_not_of('0'), stem.size() - 1));
 }
