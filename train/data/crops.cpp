@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 
 constexpr double kLargestZoom = 1.22;
 /// Raise it when the same files would give other crops, so that caches are cut again.
-constexpr int kCropVersion = 1;
+constexpr int kCropVersion = 2;
 
 struct NamedCrop {
   std::string name;
@@ -94,6 +94,11 @@ void cut_all(const Dataset& dataset, Split split, std::list<Cutting>& sets, cons
 }
 
 }  // namespace
+
+std::string CropRule::heights() const {
+  return max_height == with_tall_people().max_height ? formatted("{} pixels tall or more", min_height)
+                                                     : formatted("{} to {} pixels tall", min_height, max_height);
+}
 
 CropRule crop_rule(int size) {
   if (size >= 256) return {size, 150, 1024, true};

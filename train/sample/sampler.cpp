@@ -6,6 +6,7 @@
 
 #include "pmc/kernels/error.hpp"
 #include "pmc/kernels/format.hpp"
+#include "pmc/train/data/ledger.hpp"
 #include "pmc/train/image/png.hpp"
 #include "pmc/train/image/sheet.hpp"
 #include "pmc/train/json.hpp"
@@ -16,9 +17,10 @@ namespace pmc {
 namespace {
 
 constexpr std::size_t kPeoplePerSheet = 16;
+/// Less prints as 0.000, and is a sixteenth of a grey level.
+constexpr double kLeastSpread = 0.0005;
 
 CropSet crops_for(const Model& model, const Dataset& dataset, Split split, const CropOptions& options) {
-  require_maps_for(model, dataset);
   if (!dataset.has(split)) {
     throw Error(formatted("{} has no {} frames; leave out --split", dataset.root().string(), split_name(split)));
   }
@@ -26,8 +28,12 @@ CropSet crops_for(const Model& model, const Dataset& dataset, Split split, const
   rule.zoomed_copy = false;
   CropSet crops = load_crops(dataset, split, std::span(&rule, 1), options).front();
   if (crops.count() == 0) {
-    throw Error(formatted("{}: nobody in the {} split is {} to {} pixels tall, as stage {} needs; try another --stage",
-                          dataset.root().string(), split_name(split), rule.min_height, rule.max_height, model.stage()));
+    rule = rule.with_tall_people();
+    crops = load_crops(dataset, split, std::span(&rule, 1), options).front();
+  }
+  if (crops.count() == 0) {
+    throw Error(formatted("{}: nobody in the {} split is {}, as stage {} needs; try another --stage",
+                          dataset.root().string(), split_name(split), rule.heights(), model.stage()));
   }
   return crops;
 }
@@ -53,11 +59,16 @@ class Sampler {
     };
     std::vector<std::vector<Image>> rows = sampled_rows();
     if (rebuilder_) insert_rebuilt(*rebuilder_, rows);
-    write_png(sheet_path("sheet"), contact_sheet(rows));
-    if (options_.interpolation > 0) write_png(sheet_path("interpolation"), contact_sheet(interpolated_rows()));
+    save(sheet_path("sheet"), contact_sheet(rows));
+    if (options_.interpolation > 0) save(sheet_path("interpolation"), contact_sheet(interpolated_rows()));
+    if (first_ + people_ == crops_.count()) ledger_.compact();
   }
 
  private:
+  void save(const std::filesystem::path& file, const Image& image) {
+    ledger_.write({file}, [&] { write_png(file, image); });
+  }
+
   Code code(std::size_t person, int index) const {
     return random_code(painter_.latent_dim(), options_.seed, person, index);
   }
@@ -87,7 +98,7 @@ class Sampler {
     const std::filesystem::path folder = options_.out / std::to_string(crops_.size());
     std::filesystem::create_directories(folder);
     parallel_for(images.size(), options_.crops.threads, [&](std::size_t i) {
-      write_png(folder / formatted("{}_{}.png", crops_.name(first_ + i / codes), i % codes), images[i]);
+      save(folder / formatted("{}_{}.png", crops_.name(first_ + i / codes), i % codes), images[i]);
     });
     std::vector<std::vector<Image>> rows = rows_of(images);
     for (std::size_t i = 0; i < images.size(); ++i) {
@@ -116,19 +127,13 @@ class Sampler {
   CropSet crops_;
   const SampleOptions& options_;
   SampleReport& report_;
+  Ledger ledger_{options_.out};
   Painter painter_;
   std::optional<Painter> rebuilder_;
   std::size_t first_ = 0, people_ = 0;
 };
 
 }  // namespace
-
-void require_maps_for(const Model& model, const Dataset& dataset) {
-  if (model.config().use_maps && !dataset.has_labels()) {
-    throw Error(formatted("{} was trained with label maps, and {} has none; use a model that was trained without",
-                          model.file().path().string(), dataset.root().string()));
-  }
-}
 
 SampleReport write_samples(Device& device, const Model& model, const Dataset& dataset, const SampleOptions& options) {
   const Split split = options.split.value_or(dataset.has_images(Split::val) ? Split::val : Split::train);
@@ -158,6 +163,9 @@ std::string SampleReport::text() const {
     lines += formatted("{:32} {:6.3f}  {:7.3f}\n", name + (name == "spread" ? " between two codes" : " against real"),
                        difference.inside(), difference.outside());
   }
+  if (const auto spread = differences.find("spread");
+      spread != differences.end() && spread->second.inside() < kLeastSpread)
+    lines += "\nWarning: every code paints the same person, so the model ignores its code.\n";
   return lines + formatted("\nContact sheet: {}\n", sheets.front().string());
 }
 

@@ -265,10 +265,15 @@ TEST_CASE("CityPersons' boxes are carried over, and shrink where someone new hid
       CHECK(as_box(objects[index]["bbox"]) == before[index].full.moved(1, 1));
       CHECK(as_box(objects[index]["bboxVis"]) == after.region(before[index].instance)->box.moved(1, 1));
       hidden += rows[index]["vis_ratio"] < 1;
+      CHECK(decode_segmentation(rows[index]["segmentation"], after.bounds()).box ==
+            after.region(before[index].instance)->box);
+      CHECK(!rows[index].contains("synthetic"));
     }
     CHECK(as_box(rows.back()["bbox"]) == as_box(manifest[at]["people"].back()["full_box"]).moved(1, 1));
   }
   CHECK(hidden > 0);
+  CHECK(coco["annotations"].back()["synthetic"] == true);
+  CHECK(json::parse(job.last.out)["not_in_yolo"] == kSources);
 }
 
 TEST_CASE("a COCO data set keeps its categories and fields, and its masks lose what is hidden") {
@@ -309,6 +314,81 @@ TEST_CASE("a COCO data set keeps its categories and fields, and its masks lose w
     }
   }
   CHECK(hidden > 0);
+}
+
+TEST_CASE("new people join the real ones' category, whatever else the two splits list") {
+  Job job;
+  json train{{"categories", {{{"id", 0}, {"name", "people"}}, {{"id", 1}, {"name", "person"}}}}};
+  job.convert([&](const fs::path& root, const std::string& name, const Frame& frame) {
+    write_png(made(root / (name + ".png")), frame.image);
+    train["images"].push_back({{"id", name}, {"file_name", name + ".png"}});
+    for (const Region& region : frame.regions) {
+      if (!is_person(region.id)) continue;
+      train["annotations"].push_back(
+          {{"image_id", name},
+           {"category_id", 1},
+           {"segmentation", encode_segmentation(patch_of(frame.instances, region), frame.bounds())}});
+    }
+  });
+  write_file(job.data / "train.json", train.dump());
+  write_png(job.data / "held.png", Image(64, 64));
+  write_file(job.data / "val.json", R"({"images": [{"id": 1, "file_name": "held.png"}],
+      "categories": [{"id": 1, "name": "dog"}, {"id": 2, "name": "Pedestrian"}],
+      "annotations": [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 32, 16]},
+                      {"image_id": 1, "category_id": 2, "bbox": [32, 0, 16, 64], "iscrowd": 1}]})");
+  job.augment({"--frames", "1"});
+  CHECK_THAT(job.last.err, says("1 of them have the shape of one person") && says("held.png"));
+  const json fresh = read_json(job.out / "annotations/new.json"), val = read_json(job.out / "annotations/val.json");
+  CHECK((fresh["annotations"].back()["category_id"] == 1 && fresh["annotations"].back()["synthetic"] == true));
+  CHECK(val["categories"].back() == json{{"id", 2}, {"name", "dog"}});
+  CHECK((val["annotations"][0]["category_id"] == 2 && val["annotations"][1]["category_id"] == 1));
+  CHECK(contents(job.out / "yolo/labels/val/held.txt") == "2 0.250000 0.125000 0.500000 0.250000\n");
+
+  train["categories"].erase(0);
+  write_file(job.data / "train.json", train.dump());
+  job.refuses({"--frames", "2"}, "its categories");
+}
+
+TEST_CASE("augmenting an augmented set keeps every row, and who is synthetic") {
+  Job job;
+  if (GENERATE(false, true)) {
+    job.convert([](const fs::path& root, const std::string& name, const Frame& frame) {
+      write_png(made(root / "images" / (name + ".png")), frame.image);
+      write_png(made(root / "masks" / (name + ".png")), people_mask(frame));
+    });
+  }
+  job.augment({"--frames", "4", "--people", "1"});
+  const json first = read_json(job.out / "annotations/new.json");
+  job.data = std::exchange(job.out, job.folder / "second");
+  job.augment({"--frames", "1", "--people", "1"});
+  const json second = read_json(job.out / "annotations/original.json");
+  CHECK(second["categories"] == first["categories"]);
+  CHECK((second["annotations"] == first["annotations"]));
+  const json rows = read_json(job.out / "annotations/new.json")["annotations"];
+  CHECK(std::count_if(rows.begin(), rows.end(), [](const json& row) { return row.contains("synthetic"); }) == 2);
+}
+
+TEST_CASE("a model that takes label maps is tuned on, and paints, people of any height who have none") {
+  const Scratch folder;
+  LabelMap mask(120, 320);
+  fill<std::uint8_t>(mask, {20, 10, 80, 300}, 1);
+  write_png(made(folder / "data/images/a.png"), Image(120, 320));
+  write_png(made(folder / "data/masks/a.png"), mask);
+  const auto run_on_data = [&](Words command) {
+    command.insert(command.end(), {"--data", folder / "data", "--cache", folder / "cache", "--device", "cpu"});
+    return run(command);
+  };
+  Words tuning{"pmc_train", "--out", folder / "run", "--init", tiny_model()};
+  CHECK_THAT(run_on_data(tuning).err, says("no person is 32 to 256 pixels tall") && says("tall_people=true"));
+  tuning.insert(tuning.end(), {"--set", "tall_people=true", "--max-steps", "1"});
+  REQUIRE(run_on_data(tuning).status == 0);
+  REQUIRE(run_on_data({"pmc_train", "--out", folder / "run"}).status == 0);
+  CHECK(open_models(folder / "run").back().config().use_maps);
+  CHECK(run_on_data({"pmc_sample", "--model", folder / "run", "--out", folder / "samples"}).status == 0);
+
+  write_file(folder / "samples/sheet-64-001.png", "retouched");
+  CHECK_THAT(run_on_data({"pmc_sample", "--model", folder / "run", "--out", folder / "samples"}).err,
+             says("has been changed"));
 }
 
 TEST_CASE("paths in an annotation file never lead a write outside --out") {
@@ -425,9 +505,14 @@ TEST_CASE("a seed gives the same bytes at any thread count, and after any interr
   SECTION("killed") {
     job.augment(options);
     for (const char* late : {"manifest.jsonl", "annotations", ".records/000001.json"}) fs::remove_all(job.out / late);
-    fs::rename(job.out / manifest[5]["image"], job.out / "leftImg8bit/a.png.77.partial");
+    fs::rename(job.out / manifest[5]["image"], job.out / (manifest[5]["image"].get<std::string>() + ".77.partial"));
     job.augment(options);
     CHECK(json::parse(job.last.out)["frames_kept"] == 7);
+  }
+  SECTION("begun by a release that kept no ledger") {
+    job.augment({"--frames", "3"});
+    REQUIRE(fs::remove(job.out / ".pmc-files"));
+    job.augment(options);
   }
   SECTION("stopped by a damaged image") {
     const fs::path image = job.data / manifest[4]["source"];
@@ -462,6 +547,33 @@ TEST_CASE("a folder that is not this run's is left as it is") {
   job.out = job.folder / "out";
   write_streets(job.data, 1);
   job.refuses({"--frames", "2"}, "made from another version of");
+}
+
+TEST_CASE("a file called augment.json does not make a folder pmc's") {
+  Job job;
+  write_file(made(job.out / "augment.json"), GENERATE(R"({"flip": true, "seed": 1})", "not JSON"));
+  write_file(made(job.out / "yolo/images/val/mine.png"), "mine");
+  const auto before = all_files(job.out);
+  job.refuses({}, "already holds other data");
+  CHECK((all_files(job.out) == before));
+}
+
+TEST_CASE("extending a run keeps what the user added to it, and stops at what they changed") {
+  Job job;
+  job.augment({"--frames", "1"});
+  const std::array added{"yolo/images/val/mine.png", "yolo/labels/original/mine.txt", "film.mkv.2.partial"};
+  for (const char* file : added) write_file(job.out / file, "mine");
+  job.augment({"--frames", "2"});
+  for (const char* file : added) CHECK(contents(job.out / file) == "mine");
+
+  for (const char* file : {"yolo/data.yaml", "yolo/labels/val/demo_000001_000000.txt", "annotations/merged.json"}) {
+    const std::string written = contents(job.out / file);
+    write_file(job.out / file, written + "\n");
+    const auto before = all_files(job.out);
+    job.refuses({"--frames", "3"}, std::string(file) + " has been changed");
+    CHECK((all_files(job.out) == before));
+    write_file(job.out / file, written);
+  }
 }
 
 TEST_CASE("impossible wishes are refused, and do not spoil the folder") {
