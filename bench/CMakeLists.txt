@@ -3,6 +3,7 @@ target_link_libraries(pmc_bench_inputs PUBLIC pmc::engine)
 
 add_library(pmc_timing STATIC blocks.cpp launches.cpp plan_summary.cpp report.cpp roofline.cpp timing.cpp)
 target_link_libraries(pmc_timing PUBLIC pmc::train PRIVATE pmc_bench_inputs nlohmann_json::nlohmann_json)
+pmc_unite(pmc_timing)
 target_precompile_headers(pmc_timing PRIVATE ${PMC_COMMON_HEADERS})
 
 add_executable(pmc_bench_decode decode.cpp)

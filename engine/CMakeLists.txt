@@ -8,6 +8,7 @@ pmc_library(engine
   backends/cpu_device.cpp backends/host_device.cpp backends/reference_device.cpp)
 target_link_libraries(pmc_engine PUBLIC pmc::kernels
                       PRIVATE OpenMP::OpenMP_CXX $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+pmc_unite(pmc_engine)
 pmc_public_header(engine.hpp)
 
 add_subdirectory(backends)

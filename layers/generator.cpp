@@ -8,7 +8,7 @@
 namespace pmc::layers {
 namespace {
 
-constexpr int kBottomSize = 4;
+constexpr int kBottleneckSize = 4;
 
 /// Halves a map as a convolution, and doubles it as a transposed one.
 ConvLayer resampling(int outputs, bool bias) {
@@ -32,7 +32,7 @@ Tensor with_smooth_colours(Tensor x) {
 Tensor generator(const Scope& scope, const Config& config, Tensor condition, Tensor mask, Tensor z) {
   Tensor x = condition;
   std::vector<Tensor> skips;
-  for (int level = 0; x.shape().h > kBottomSize; ++level) {
+  for (int level = 0; x.shape().h > kBottleneckSize; ++level) {
     const int width = std::min(config.width << level, config.max_width);
     // A bias in front of a norm would do nothing.
     x = conv(scope / "down" / level, inject(x, z, mask), resampling(width, level == 0));

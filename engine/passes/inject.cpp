@@ -11,15 +11,15 @@ namespace {
 
 using namespace kernels;
 
-struct Parts {
+struct InjectedInput {
   View x;
   Injection injection;
 };
 
 /// By value: the concatenations of a map and a code that is spread under a mask.
-std::map<int, Parts> find_injections(Graph& graph) {
+std::map<int, InjectedInput> find_injections(Graph& graph) {
   std::map<int, Injection> spread;
-  std::map<int, Parts> found;
+  std::map<int, InjectedInput> found;
   for (Node& node : graph.nodes()) {
     if (const auto* op = node.as<Multiply>(); op != nullptr && op->mask && op->x.area() == 1 && op->scale == 1) {
       spread[op->y.id] = {op->x, op->mask};
@@ -32,7 +32,7 @@ std::map<int, Parts> find_injections(Graph& graph) {
 }
 
 template <class Op>
-Op reading(const Parts& parts, Op op) {
+Op reading(const InjectedInput& parts, Op op) {
   op.x = parts.x;
   op.injection = parts.injection;
   return op;
@@ -79,7 +79,7 @@ void narrow_data_gradients(Graph& graph, const std::set<int>& filters) {
 }  // namespace
 
 void inject_in_convolutions(Graph& graph, const std::function<bool(const Kernel&)>& takes) {
-  const std::map<int, Parts> injections = find_injections(graph);
+  const std::map<int, InjectedInput> injections = find_injections(graph);
   std::set<int> taken, filters;
   for (Node& node : graph.nodes()) {
     if (auto* op = node.as<Conv>(); op != nullptr && injections.contains(op->x.id)) {

@@ -20,7 +20,7 @@ namespace fs = std::filesystem;
 using Tensors = std::map<std::string, std::vector<float>>;
 
 TrainingData data_of(const TrainOptions& options) {
-  return {Dataset::open(tiny_data()), options.settings.config, options.crops};
+  return {Dataset::open(tiny_data()), options.settings, options.crops};
 }
 
 Tensors weights_after(TrainOptions options, std::int64_t steps) {

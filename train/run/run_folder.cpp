@@ -36,8 +36,8 @@ void remove_files(const fs::path& folder, const std::function<bool(const fs::pat
   }
 }
 
-fs::path model_path(const fs::path& run, const ModelInfo& info) {
-  return pmc::model_path(run, info.settings.config.size(info.stage));
+fs::path model_path_of(const fs::path& run, const ModelInfo& info) {
+  return model_path(run, info.settings.config.size(info.stage));
 }
 
 bool is_behind(const fs::path& model, const Checkpoint& checkpoint) {
@@ -65,7 +65,7 @@ void write_earlier_stages(const Model& later, int stage, const fs::path& path) {
 /// A stage that is not trained keeps the weights that the run started from.
 void inherit_models(const fs::path& run, const Settings& settings) {
   for (int stage = 1; settings.epochs_of(stage) == 0; ++stage) {
-    const fs::path from = RunFolder::init_folder(run), to = pmc::model_path(run, settings.config.size(stage));
+    const fs::path from = RunFolder::init_folder(run), to = model_path(run, settings.config.size(stage));
     if (fs::exists(to) || !fs::exists(from)) continue;
     const std::vector<Model> models = open_models(from);
     const auto model = std::ranges::find_if(models, [&](const Model& each) { return each.stage() >= stage; });
@@ -83,7 +83,7 @@ void write_files(const fs::path& run, Snapshot snapshot, const ModelInfo& info, 
   snapshot.write_checkpoint(run / kIncoming, info, state);
   if (fs::exists(run / kCheckpoint)) fs::rename(run / kCheckpoint, run / kPrevious);
   fs::rename(run / kIncoming, run / kCheckpoint);
-  const fs::path model = model_path(run, info);
+  const fs::path model = model_path_of(run, info);
   snapshot.write_model(model, info);
   inherit_models(run, info.settings);
   if (!keep) return;
@@ -105,7 +105,7 @@ std::optional<Settings> RunFolder::saved_settings(const fs::path& run) {
 }
 
 fs::path RunFolder::earlier_model(const fs::path& run, const ModelInfo& info) {
-  return run / kEarlier / formatted("{}-step-{:07}.safetensors", model_path(run, info).stem().string(), info.step);
+  return run / kEarlier / formatted("{}-step-{:07}.safetensors", model_path_of(run, info).stem().string(), info.step);
 }
 
 RunFolder::RunFolder(fs::path path, Settings settings, int ranks)
@@ -201,7 +201,7 @@ void RunFolder::prepare(std::span<const Model> init) {
   remove_files(init_folder(path()), is_model);
   for (const Model& model : init) {
     fs::create_directories(init_folder(path()));
-    write_file(model_path(init_folder(path()), model.info()), model.file().text(), AtomicFile::Durability::synced);
+    write_file(model_path_of(init_folder(path()), model.info()), model.file().text(), AtomicFile::Durability::synced);
   }
   journal_ = std::make_unique<Journal>(path(), 0, JournalMark());
 }
@@ -213,7 +213,7 @@ void RunFolder::repair(const Checkpoint& latest) {
     if (fs::exists(checkpoint_)) fs::rename(checkpoint_, path() / kDamaged);
     fs::rename(path() / kPrevious, checkpoint_);
   }
-  const fs::path model = model_path(path(), latest.info());
+  const fs::path model = model_path_of(path(), latest.info());
   if (is_behind(model, latest)) latest.export_model(model);
   inherit_models(path(), settings_);
 }

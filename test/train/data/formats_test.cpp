@@ -7,11 +7,13 @@
 namespace pmc::test {
 namespace {
 
-constexpr Box kFrame{0, 0, 40, 20};
+constexpr Box kSmallFrame{0, 0, 40, 20};
 
 /// Writes small files. No two images are alike.
 struct Files {
-  void image(const fs::path& name) { write_png(made(folder / name), Image(kFrame.width, kFrame.height, {++shade})); }
+  void image(const fs::path& name) {
+    write_png(made(folder / name), Image(kSmallFrame.width, kSmallFrame.height, {++shade}));
+  }
   void text(const fs::path& name, const std::string& content) const { write_file(made(folder / name), content); }
   void coco(const fs::path& name, const std::vector<std::string>& images) const {
     json content{{"categories", {{{"id", 1}, {"name", "person"}}}}, {"annotations", json::array()}};
@@ -20,7 +22,7 @@ struct Files {
   }
 
   Dataset open() const { return Dataset::open(folder.path(), options); }
-  json first_rows() const { return coco_content(open().frames(Split::train).front(), kFrame)["annotations"]; }
+  json first_rows() const { return coco_content(open().frames(Split::train).front(), kSmallFrame)["annotations"]; }
   std::string faults() const { return joined(check_dataset(open(), {}, 1).faults, "\n"); }
   std::string notes() const {
     const Dataset dataset = open();
@@ -145,7 +147,7 @@ TEST_CASE_METHOD(Files, "VOC's boxes count from 1, and its lists hold frames out
 
 TEST_CASE_METHOD(Files, "annotations in two formats are not chosen between") {
   image("images/a.png");
-  write_png(made(folder / "masks/a.png"), LabelMap(kFrame.width, kFrame.height));
+  write_png(made(folder / "masks/a.png"), LabelMap(kSmallFrame.width, kSmallFrame.height));
   coco("result.json", {"a.png"});
   CHECK_THROWS_WITH(open(), says("--format folders for") && says("--format coco for"));
   options = {.format = "coco", .images = folder / "images"};
@@ -199,7 +201,8 @@ TEST_CASE_METHOD(Files, "a COCO file meets its own images") {
 
 TEST_CASE_METHOD(Files, "a map of another city is a fault") {
   image("leftImg8bit/train/ulm/1_leftImg8bit.png");
-  write_png(made(folder / "gtFine/train/jena/1_gtFine_instanceIds.png"), InstanceMap(kFrame.width, kFrame.height));
+  write_png(made(folder / "gtFine/train/jena/1_gtFine_instanceIds.png"),
+            InstanceMap(kSmallFrame.width, kSmallFrame.height));
   CHECK_THAT(faults(), says("lie in different sequences"));
 }
 
