@@ -1,6 +1,8 @@
 #include "pmc/engine/ranks/launcher.hpp"
 
+#include <charconv>
 #include <cstdlib>
+#include <cstring>
 
 namespace pmc {
 
@@ -9,7 +11,9 @@ std::unique_ptr<Ranks> join_ranks(DeviceRequest& request) {
   for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
     const char* value = std::getenv(name);
     if (value == nullptr) continue;
-    if (const int count = std::atoi(value); count > 1) return join_mpi(count, request);
+    int count = 1;  // Stays so if the value is no number.
+    std::from_chars(value, value + std::strlen(value), count);
+    if (count > 1) return join_mpi(count, request);
     break;
   }
   return std::make_unique<Ranks>();

@@ -32,7 +32,7 @@ struct Programs {
   fs::path file_ending(const std::string& ending) const {
     for (const auto& entry : fs::recursive_directory_iterator(data)) {
       const std::string name = entry.path();
-      if (name.ends_with(ending) && name.find("/train/") != std::string::npos) return name;
+      if (name.ends_with(ending) && name.contains("/train/")) return entry.path();
     }
     throw std::runtime_error("no file ends with " + ending);
   }
