@@ -59,7 +59,7 @@ __device__ __forceinline__ void start(const Attention& op, const AnyTile& tile) 
 }
 
 template <class T>
-__global__ void __launch_bounds__(kThreads) attention_pool_kernel(const Attention op, const Tiling tiling) {
+__global__ void __launch_bounds__(kThreads, 4) attention_pool_kernel(const Attention op, const Tiling tiling) {
   begin_kernel();
   start<T>(op, Tile(tiling));
 }
