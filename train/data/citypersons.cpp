@@ -112,7 +112,7 @@ std::optional<CityPersons> CityPersons::find(const Dataset& dataset, const fs::p
     files = list_files(dataset.root());
     for (const fs::path& folder : list_folders(dataset.root())) {
       const std::string name = lower_case(folder.filename().string());
-      if (name.find("citypersons") == std::string::npos && name != "annotations") continue;
+      if (!name.contains("citypersons") && name != "annotations") continue;
       std::ranges::copy(list_files_below(folder), std::back_inserter(files));
     }
   } else if (fs::is_directory(path)) {
