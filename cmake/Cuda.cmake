@@ -71,7 +71,19 @@ set(CMAKE_CUDA_COMPILER ${nvcc})
 
 # The runtime is linked by its path below: statically, so that a program starts where there is no driver.
 set(CMAKE_CUDA_RUNTIME_LIBRARY None)
-set(chosen_architectures "${CMAKE_CUDA_ARCHITECTURES}$ENV{CUDAARCHS}")
+set(chosen_architectures "${CMAKE_CUDA_ARCHITECTURES}")
+if(NOT chosen_architectures)
+  set(chosen_architectures "$ENV{CUDAARCHS}")
+endif()
+execute_process(COMMAND ${nvcc} --list-gpu-arch OUTPUT_VARIABLE known)
+string(REGEX MATCHALL "[0-9]+" known "${known}")
+string(REGEX MATCHALL "[0-9]+" numbers "${chosen_architectures}")
+foreach(number IN LISTS numbers)
+  if(NOT number IN_LIST known)
+    list(JOIN known ", " known)
+    pmc_refuse_cuda("architecture ${number} needs another toolkit than that of ${nvcc}, which knows ${known}.")
+  endif()
+endforeach()
 enable_language(CUDA)
 # Machine code runs on later cards of its own generation, and the driver compiles PTX for any newer one.
 # Only 90a has wgmma.
