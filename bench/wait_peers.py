@@ -147,7 +147,7 @@ def train(like: Path, out: Path) -> None:
     (out / f"events.out.tfevents.{first:010}.pmc").touch()
     for _ in range(first, last):
         optimizer.zero_grad()
-        sum(model(batch)[0].values()).backward()
+        torch.stack([*model(batch)[0].values()]).sum().backward()
         optimizer.step()
     with file.open("wb") as stream:
         torch.save((model.state_dict(), optimizer.state_dict(), last), stream)
