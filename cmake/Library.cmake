@@ -26,6 +26,7 @@ endfunction()
 function(pmc_library name)
   add_library(pmc_${name} STATIC ${ARGN})
   target_compile_features(pmc_${name} PUBLIC cxx_std_20)
+  set_target_properties(pmc_${name} PROPERTIES OPTIMIZE_DEPENDENCIES ON)  # No library waits for nvcc.
   target_include_directories(pmc_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
                                                 $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_precompile_headers(pmc_${name} PRIVATE ${PMC_COMMON_HEADERS})
