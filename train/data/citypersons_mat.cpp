@@ -53,7 +53,8 @@ std::optional<std::size_t> variable_bytes(std::string_view file) {
 template <class Stored>
 std::vector<double> widen(const matvar_t& array) {
   const auto* const first = static_cast<const Stored*>(array.data);
-  return first == nullptr ? std::vector<double>() : std::vector<double>(first, first + array.nbytes / sizeof(Stored));
+  const std::size_t count = first == nullptr ? 0 : array.nbytes / sizeof(Stored);
+  return {first, first + count};
 }
 
 /// Column by column. The type differs from frame to frame.
